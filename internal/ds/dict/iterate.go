@@ -1,0 +1,103 @@
+package dict
+
+import (
+	"iter"
+	"math/rand/v2"
+)
+
+// All yields every entry. d must not change meanwhile.
+func (d *Dict[R]) All() iter.Seq[Entry[R]] {
+	return func(yield func(Entry[R]) bool) {
+		if d.table == nil {
+			d.only.entries(yield)
+			return
+		}
+		for i := range d.table.pages {
+			if !d.table.pages[i].entries(yield) {
+				return
+			}
+		}
+	}
+}
+
+func (p *page[R]) entries(yield func(Entry[R]) bool) bool {
+	for at := range p.records {
+		if !yield(p.entry(at)) {
+			return false
+		}
+	}
+	return true
+}
+
+// A cursor is the leading bits of a hash: enough for any prefix and its tag.
+const cursorShift = 64 - maxDepth - tagBits
+
+// Scan visits about count entries and returns the cursor to go on from. A scan
+// starts and ends with cursor 0. It visits every entry that is present
+// throughout, whatever changes between calls, and may visit some twice. visit
+// must not change d.
+func (d *Dict[R]) Scan(cursor uint64, count int, visit func(Entry[R])) (next uint64) {
+	if cursor == 0 && count >= d.Len() || d.table == nil && d.only.index == nil {
+		for e := range d.All() {
+			visit(e)
+		}
+		return 0
+	}
+	// Entries come in order of hash, which splits and merges do not disturb.
+	hash := cursor << cursorShift
+	for count = max(count, 1); count > 0; {
+		p := d.page(hash)
+		from := p.tag(hash)
+		width := tagCount * min(count, maxPageEntries) / max(int(p.count), 1)
+		to := min(from+uint32(width), tagCount)
+		count -= p.scan(from, to, visit)
+		if hash = (uint64(p.prefix)<<tagBits + uint64(to)) << (64 - tagBits - p.depth); hash == 0 {
+			break
+		}
+	}
+	return hash >> cursorShift
+}
+
+// scan visits the entries whose tags are in [from, to), and counts them.
+func (p *page[R]) scan(from, to uint32, visit func(Entry[R])) (visited int) {
+	i := p.index.home(from)
+	homes := p.index.home(to-1) - i
+	for step := range p.index {
+		s := p.index[i]
+		if s == 0 && step >= homes {
+			break
+		}
+		if s != 0 && from <= s.tag() && s.tag() < to {
+			visit(p.entry(s.offset()))
+			visited++
+		}
+		i = p.index.next(i)
+	}
+	return visited
+}
+
+// Random returns an entry, each with the same chance, or the zero Entry if d is empty.
+func (d *Dict[R]) Random(r *rand.Rand) Entry[R] {
+	if d.Len() == 0 {
+		return Entry[R]{}
+	}
+	p := &d.only
+	for t := d.table; t != nil; {
+		// Accepting a page in proportion to its count evens the chances.
+		if p = &t.pages[r.IntN(len(t.pages))]; r.IntN(maxPageEntries) < int(p.count) {
+			break
+		}
+	}
+	if p.index == nil {
+		at := 0
+		for range r.IntN(int(p.count)) {
+			at += p.header(at).size()
+		}
+		return p.entry(at)
+	}
+	for {
+		if s := p.index[r.IntN(len(p.index))]; s != 0 {
+			return p.entry(s.offset())
+		}
+	}
+}
