@@ -1,0 +1,11 @@
+package gen
+
+func bitmapFamily() Family {
+	return Family{
+		Name: "bitmap",
+		With: []string{"list"},
+		Commands: `
+		`,
+		Rules: Rules{},
+	}
+}
