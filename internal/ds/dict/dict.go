@@ -66,6 +66,13 @@ func (d *Dict[R]) Get(key []byte) (e Entry[R], ok bool) {
 	return e, true
 }
 
+// Has reports whether there is an entry for key, whatever its deadline.
+func (d *Dict[R]) Has(key []byte) bool {
+	p, hash := d.locate(key)
+	_, at := p.find(key, hash)
+	return at >= 0
+}
+
 // Put inserts or replaces the entry for key and returns its value, of size
 // bytes, for the caller to fill. If an existing value keeps its size, it also
 // keeps its bytes; otherwise they are arbitrary. key may be a view into d.
@@ -81,6 +88,9 @@ func (d *Dict[R]) put(key []byte, size int, deadlineMs int64, ref R) (p *page[R]
 		p, hash := d.locate(key)
 		slot, at := p.find(key, hash)
 		added = at < 0
+		if !added && head.flags == 0 && head == p.header(at) && !p.shared {
+			return p, at, false
+		}
 		resized := !added && p.header(at).size() != head.size()
 		d.beginEdit(p)
 		if (added || resized) && !p.hasRoom(head.size(), added) {

@@ -10,11 +10,6 @@ func earlier(a, b int64) int64 {
 	return a
 }
 
-func (p *page[R]) countDeadline(deadlineMs int64) {
-	p.expiring++
-	p.deadlineMs = earlier(p.deadlineMs, deadlineMs)
-}
-
 // Expiring returns the number of entries that have a deadline.
 func (d *Dict[R]) Expiring() int {
 	if d.table != nil {

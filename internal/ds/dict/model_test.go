@@ -108,7 +108,7 @@ func (p pair) step(t *testing.T, r *rand.Rand, keys int, putChance float64) {
 	name := string(key)
 	want, existed := p.model[name]
 	e, ok := p.dict.Get(key)
-	if ok != existed || modelOf(e) != want {
+	if ok != existed || p.dict.Has(key) != existed || modelOf(e) != want {
 		t.Fatalf("Get(%q) = %v, %v; want %v, %v", key, e, ok, want, existed)
 	}
 	if ok && r.IntN(2) == 0 {

@@ -220,7 +220,11 @@ func (p *page[R]) adopt(from *page[R], fromAt int, h header, hash uint64) {
 		p.adoptBlob(from, at+h.valueAt())
 	}
 	if h.has(hasDeadline) {
-		p.countDeadline(p.deadline(at, h))
+		p.expiring++
+		// An entry ahead of its page's bound was reported by Expired and is about to go.
+		if deadlineMs := p.deadline(at, h); from.deadlineMs != 0 && deadlineMs >= from.deadlineMs {
+			p.deadlineMs = earlier(p.deadlineMs, deadlineMs)
+		}
 	}
 	if h.has(hasRef) {
 		p.setHandle(at+h.refAt(), p.addRef(from.side.refs.items[p.handle(at+h.refAt())]))

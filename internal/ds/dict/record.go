@@ -75,9 +75,13 @@ func (p *page[R]) field(from, to int, long bool) []byte {
 	return p.arena[from:to:to]
 }
 
+// key is written out so that it is inlined into find.
 func (p *page[R]) key(at int) []byte {
-	h := p.header(at)
-	return p.field(at+headerSize, at+h.valueAt(), h.has(longKey))
+	record := p.arena[at:]
+	if record[0]&longKey != 0 {
+		return p.side.blobs.items[binary.LittleEndian.Uint16(record[headerSize:])].bytes
+	}
+	return record[headerSize:][:record[1]]
 }
 
 func (p *page[R]) deadline(at int, h header) int64 {
@@ -119,7 +123,8 @@ func (p *page[R]) fill(at, valueLen int, deadlineMs int64, ref R) {
 	}
 	if h.has(hasDeadline) {
 		binary.LittleEndian.PutUint64(p.arena[at+h.deadlineAt():], uint64(deadlineMs))
-		p.countDeadline(deadlineMs)
+		p.expiring++
+		p.deadlineMs = earlier(p.deadlineMs, deadlineMs)
 	}
 	if h.has(hasRef) {
 		p.setHandle(at+h.refAt(), p.addRef(ref))
