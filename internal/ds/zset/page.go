@@ -1,0 +1,133 @@
+package zset
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+const slotBytes = scoreBytes + 4
+
+// A page is a sorted run of entries in one pointer-free buffer:
+//
+//	slot 0 | slot 1 | ... free ... | member 1 | member 0
+//
+// A slot holds a score and how far from the buffer's end its member begins.
+type page struct {
+	buf []byte
+	n   int32
+	// shared is set when another set may reach this page or anything below it.
+	// Readers never look at it.
+	shared bool
+}
+
+func (p *page) len() int { return int(p.n) }
+
+func (p *page) score(i int) float64 { return decodeScore(p.buf[i*slotBytes:]) }
+
+// memberBytes returns the total length of the first n members.
+func (p *page) memberBytes(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint32(p.buf[n*slotBytes-4:]))
+}
+
+// members returns the bytes of members [from, to).
+func (p *page) members(from, to int) []byte {
+	end := len(p.buf) - p.memberBytes(from)
+	return p.buf[len(p.buf)-p.memberBytes(to) : end : end]
+}
+
+func (p *page) member(i int) []byte { return p.members(i, i+1) }
+
+// used returns how much of the buffer is not free.
+func (p *page) used() int { return p.len()*slotBytes + p.memberBytes(p.len()) }
+
+// countThrough returns how many entries sort at or before the given one.
+func (p *page) countThrough(score float64, member []byte) int {
+	// A scan beats bisection here: its cache misses overlap, it mispredicts
+	// once, and new scores tend to be the highest.
+	high := p.len()
+	for high > 0 && p.score(high-1) > score {
+		high--
+	}
+	if high == 0 || p.score(high-1) < score {
+		return high
+	}
+	low := high - 1
+	if low > 0 && p.score(low-1) == score {
+		low = 0
+	}
+	for low < high {
+		if mid := (low + high) / 2; p.score(mid) < score || bytes.Compare(p.member(mid), member) <= 0 {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low
+}
+
+// find returns the position of member, or -1.
+func (p *page) find(member []byte) int {
+	end := len(p.buf)
+	for i := range p.len() {
+		start := len(p.buf) - p.memberBytes(i+1)
+		// Members often differ only at the end, so the last byte is tried first.
+		if end-start == len(member) && (start == end || p.buf[end-1] == member[len(member)-1] && bytes.Equal(p.buf[start:end], member)) {
+			return i
+		}
+		end = start
+	}
+	return -1
+}
+
+func (p *page) insert(i int, score float64, member []byte) {
+	if need := p.used() + slotBytes + len(member); need > len(p.buf) {
+		p.resize(need + min(p.used()/4, maxLeafBytes))
+	}
+	before := p.memberBytes(i)
+	p.shift(i, 1, len(member))
+	encodeScore(p.buf[i*slotBytes:], score)
+	binary.LittleEndian.PutUint32(p.buf[i*slotBytes+scoreBytes:], uint32(before+len(member)))
+	copy(p.buf[len(p.buf)-before-len(member):], member)
+}
+
+// remove drops entries [from, to).
+func (p *page) remove(from, to int) {
+	p.shift(to, from-to, p.memberBytes(from)-p.memberBytes(to))
+}
+
+// shift moves the entries from i on by a number of slots and of member bytes.
+func (p *page) shift(i, slots, memberBytes int) {
+	n := p.len()
+	p.n += int32(slots)
+	if i == n {
+		return
+	}
+	start, end := len(p.buf)-p.memberBytes(n), len(p.buf)-p.memberBytes(i)
+	copy(p.buf[start-memberBytes:], p.buf[start:end])
+	moved := p.buf[(i+slots)*slotBytes : (n+slots)*slotBytes]
+	copy(moved, p.buf[i*slotBytes:])
+	for ; len(moved) >= slotBytes; moved = moved[slotBytes:] {
+		binary.LittleEndian.PutUint32(moved[scoreBytes:], binary.LittleEndian.Uint32(moved[scoreBytes:])+uint32(memberBytes))
+	}
+}
+
+// appendFrom appends the entries of src from position from on.
+func (p *page) appendFrom(src *page, from int) {
+	for i := from; i < src.len(); i++ {
+		p.insert(p.len(), src.score(i), src.member(i))
+	}
+}
+
+// resize moves the entries to a new buffer of at least size bytes.
+func (p *page) resize(size int) {
+	buf := slices.Grow([]byte(nil), size)
+	buf = buf[:cap(buf)] // the allocator's rounding is free room
+	members := p.members(0, p.len())
+	copy(buf, p.buf[:p.len()*slotBytes])
+	copy(buf[len(buf)-len(members):], members)
+	p.buf = buf
+}
