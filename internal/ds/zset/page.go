@@ -23,14 +23,18 @@ type page struct {
 
 func (p *page) len() int { return int(p.n) }
 
-func (p *page) score(i int) float64 { return decodeScore(p.buf[i*slotBytes:]) }
+func (p *page) slot(i int) *[slotBytes]byte {
+	return (*[slotBytes]byte)(p.buf[i*slotBytes : i*slotBytes+slotBytes])
+}
+
+func (p *page) score(i int) float64 { return decodeScore(p.slot(i)[:]) }
 
 // memberBytes returns the total length of the first n members.
 func (p *page) memberBytes(n int) int {
 	if n == 0 {
 		return 0
 	}
-	return int(binary.LittleEndian.Uint32(p.buf[n*slotBytes-4:]))
+	return int(binary.LittleEndian.Uint32(p.slot(n - 1)[scoreBytes:]))
 }
 
 // members returns the bytes of members [from, to).
@@ -46,9 +50,13 @@ func (p *page) used() int { return p.len()*slotBytes + p.memberBytes(p.len()) }
 
 // countThrough returns how many entries sort at or before the given one.
 func (p *page) countThrough(score float64, member []byte) int {
-	// A scan beats bisection here: its cache misses overlap, it mispredicts
-	// once, and new scores tend to be the highest.
+	// A coarse scan and a fine one beat bisection here: their cache misses
+	// overlap, they mispredict once each, and new scores tend to be the highest.
+	const stride = 8
 	high := p.len()
+	for high >= stride && p.score(high-stride) > score {
+		high -= stride
+	}
 	for high > 0 && p.score(high-1) > score {
 		high--
 	}
@@ -71,14 +79,15 @@ func (p *page) countThrough(score float64, member []byte) int {
 
 // find returns the position of member, or -1.
 func (p *page) find(member []byte) int {
-	end := len(p.buf)
-	for i := range p.len() {
-		start := len(p.buf) - p.memberBytes(i+1)
-		// Members often differ only at the end, so the last byte is tried first.
-		if end-start == len(member) && (start == end || p.buf[end-1] == member[len(member)-1] && bytes.Equal(p.buf[start:end], member)) {
+	// Members often differ only at the end, so the last byte is tried first.
+	buf, before := p.buf, 0
+	for i, slots := 0, buf[:p.len()*slotBytes]; len(slots) >= slotBytes; i, slots = i+1, slots[slotBytes:] {
+		through := int(binary.LittleEndian.Uint32(slots[scoreBytes:slotBytes]))
+		if through-before == len(member) &&
+			(len(member) == 0 || buf[len(buf)-before-1] == member[len(member)-1] && bytes.Equal(p.member(i), member)) {
 			return i
 		}
-		end = start
+		before = through
 	}
 	return -1
 }
@@ -89,8 +98,8 @@ func (p *page) insert(i int, score float64, member []byte) {
 	}
 	before := p.memberBytes(i)
 	p.shift(i, 1, len(member))
-	encodeScore(p.buf[i*slotBytes:], score)
-	binary.LittleEndian.PutUint32(p.buf[i*slotBytes+scoreBytes:], uint32(before+len(member)))
+	encodeScore(p.slot(i)[:], score)
+	binary.LittleEndian.PutUint32(p.slot(i)[scoreBytes:], uint32(before+len(member)))
 	copy(p.buf[len(p.buf)-before-len(member):], member)
 }
 
@@ -110,8 +119,9 @@ func (p *page) shift(i, slots, memberBytes int) {
 	copy(p.buf[start-memberBytes:], p.buf[start:end])
 	moved := p.buf[(i+slots)*slotBytes : (n+slots)*slotBytes]
 	copy(moved, p.buf[i*slotBytes:])
-	for ; len(moved) >= slotBytes; moved = moved[slotBytes:] {
-		binary.LittleEndian.PutUint32(moved[scoreBytes:], binary.LittleEndian.Uint32(moved[scoreBytes:])+uint32(memberBytes))
+	for at := scoreBytes; at <= len(moved)-4; at += slotBytes {
+		offset := moved[at : at+4 : at+4]
+		binary.LittleEndian.PutUint32(offset, binary.LittleEndian.Uint32(offset)+uint32(memberBytes))
 	}
 }
 
