@@ -3,6 +3,7 @@ package zset
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
 )
 
@@ -47,6 +48,17 @@ func (p *page) member(i int) []byte { return p.members(i, i+1) }
 
 // used returns how much of the buffer is not free.
 func (p *page) used() int { return p.len()*slotBytes + p.memberBytes(p.len()) }
+
+// warm brings a small page into the processor's cache. Go has no prefetch, but
+// these loads do not wait for each other, as those of a search and an edit do.
+func (p *page) warm() {
+	const cacheLine, maxBytes = 64, 2 << 10
+	var sum byte
+	for buf, i := p.buf[:min(len(p.buf), maxBytes)], 0; i < len(buf); i += cacheLine {
+		sum += buf[i]
+	}
+	runtime.KeepAlive(sum)
+}
 
 // countThrough returns how many entries sort at or before the given one.
 func (p *page) countThrough(score float64, member []byte) int {

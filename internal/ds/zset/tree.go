@@ -88,6 +88,7 @@ func (n *node) add(score float64, member []byte) {
 // tells whether n is at the tree's right edge.
 func (n *node) tryAdd(score float64, member []byte, last bool) bool {
 	if n.leaf() {
+		n.warm()
 		if n.n == maxEntries || n.n > 0 && n.used()+slotBytes+len(member) > maxLeafBytes {
 			return false
 		}
@@ -182,11 +183,13 @@ func (n *node) splitBranch(i int) {
 func (n *node) delete(score float64, member []byte) {
 	n.own()
 	n.count--
-	i := n.countThrough(score, member)
 	if n.leaf() {
+		n.warm()
+		i := n.countThrough(score, member)
 		n.remove(i-1, i)
 		return
 	}
+	i := n.countThrough(score, member)
 	n.kids[i].delete(score, member)
 	n.tidy(i)
 }
