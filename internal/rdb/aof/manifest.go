@@ -1,0 +1,75 @@
+package aof
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-mq/millrace/internal/rdb"
+)
+
+// ParseManifest returns the files that a manifest names, in the order in which
+// they load: the base, then the increments. Files marked as history are left out.
+func ParseManifest(text []byte) ([]string, error) {
+	var base, increments []string
+	number, lastSeq := 0, uint64(0)
+	for line := range strings.Lines(string(text)) {
+		number++
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		entry, err := parseEntry(line)
+		switch {
+		case err != nil, entry.kind == "h":
+		case entry.kind == "b" && base == nil:
+			base = []string{entry.name}
+		case entry.kind == "i" && entry.seq > lastSeq:
+			increments, lastSeq = append(increments, entry.name), entry.seq
+		default:
+			err = errors.New("its type is unknown, or it is out of order")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: line %d: %w", rdb.ErrCorrupt, number, err)
+		}
+	}
+	if base == nil && increments == nil {
+		return nil, fmt.Errorf("%w: it names no file", rdb.ErrCorrupt)
+	}
+	return append(base, increments...), nil
+}
+
+// Manifest returns a manifest that names one base file.
+func Manifest(base string) []byte { return fmt.Appendf(nil, "file %s seq 1 type b\n", base) }
+
+type entry struct {
+	name, kind string
+	seq        uint64
+}
+
+// parseEntry reads pairs of words, such as: file "a b.1.incr.aof" seq 1 type i
+func parseEntry(line string) (e entry, err error) {
+	for line != "" && err == nil {
+		var key, value string
+		key, line, _ = strings.Cut(line, " ")
+		if quoted, notQuoted := strconv.QuotedPrefix(line); notQuoted == nil {
+			value, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+			line = strings.TrimPrefix(line[len(quoted):], " ")
+		} else {
+			value, line, _ = strings.Cut(line, " ")
+		}
+		switch key {
+		case "file":
+			e.name = value
+		case "type":
+			e.kind = value
+		case "seq":
+			e.seq, err = strconv.ParseUint(value, 10, 64)
+		}
+	}
+	if err == nil && (e.name != filepath.Base(e.name) || !filepath.IsLocal(e.name)) {
+		err = fmt.Errorf("%q is not a file's name", e.name)
+	}
+	return e, err
+}
