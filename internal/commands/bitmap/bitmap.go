@@ -1,0 +1,7 @@
+// Package bitmap implements a family of commands.
+package bitmap
+
+import "github.com/millrace-mq/millrace/internal/command"
+
+// Commands returns the family.
+func Commands() []command.Spec { return nil }

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Limits bounds what clients can make the server hold or do.
+type Limits struct {
+	MaxClients       int
+	BulkBytes        int
+	InlineBytes      int
+	QueryBufferBytes int
+	OutputPauseBytes int
+	Output           OutputLimits
+	// ClientBytes bounds the buffers of all clients together.
+	ClientBytes Share
+	TrackedKeys int
+
+	MaxMemoryBytes  int64
+	MaxMemoryPolicy EvictionPolicy
+	EvictionSamples int
+
+	BusyThresholdMs int64
+	LuaAbortMs      int64
+	LuaMemoryBytes  int64
+	LuaStackValues  int
+	LuaCallDepth    int
+	LuaNesting      int
+}
+
+// EvictionPolicy says which keys go when maxmemory is reached.
+type EvictionPolicy string
+
+// NoEviction refuses writes instead.
+const NoEviction EvictionPolicy = "noeviction"
+
+// Volatile reports whether only keys with an expiry may go.
+func (p EvictionPolicy) Volatile() bool { return strings.HasPrefix(string(p), "volatile-") }
+
+// By reports whether keys are ranked by order: lru, lrm, lfu, ttl or random.
+func (p EvictionPolicy) By(order string) bool { return strings.HasSuffix(string(p), order) }
+
+// OutputLimits holds the limit of each class of client.
+type OutputLimits struct{ Normal, Replica, PubSub OutputLimit }
+
+// OutputLimit closes a client whose unsent output passes HardBytes, or stays
+// over SoftBytes for SoftSeconds. A size of 0 is no limit.
+type OutputLimit struct{ HardBytes, SoftBytes, SoftSeconds int64 }
+
+func (l *Limits) settings() []Setting {
+	return []Setting{
+		{Name: "maxclients", Default: "65000", Value: integer(&l.MaxClients, 1, math.MaxInt32),
+			Doc: "Most clients at once; fewer if the process may not open that many files."},
+		{Name: "proto-max-bulk-len", Default: "512mb", Value: size(&l.BulkBytes, 1<<20),
+			Doc: "Longest argument, and longest string."},
+		{Name: "proto-max-inline-len", Default: "1mb", Value: size(&l.InlineBytes, 1<<10),
+			Doc: "Longest inline command."},
+		{Name: "client-query-buffer-limit", Default: "1gb", Value: size(&l.QueryBufferBytes, 1<<20),
+			Doc: "Most input that one client may have waiting, queued transactions included."},
+		{Name: "client-output-pause", Default: "64mb", Value: size(&l.OutputPauseBytes, 1<<10),
+			Doc: "Unsent output at which a client's commands wait for it to read."},
+		{Name: "client-output-buffer-limit", Default: "normal 2gb 0 0 replica 256mb 64mb 60 pubsub 256mb 64mb 60",
+			Words: true, Value: Value{Get: l.Output.String, Set: l.Output.set},
+			Doc: "For each class of client: unsent output that closes it at once, and that closes it after so many seconds."},
+		{Name: "maxmemory-clients", Default: "0", Value: Value{Get: l.ClientBytes.String, Set: l.ClientBytes.set},
+			Doc: "Memory for all clients' buffers, past which the largest are closed: a size or a percentage of maxmemory. 0 is a quarter of RAM, and at least 2gb."},
+		{Name: "tracking-table-max-keys", Default: "1000000", Value: integer(&l.TrackedKeys, 0, math.MaxInt),
+			Doc: "Most keys remembered for client-side caching; the excess is invalidated. 0 for no limit."},
+		{Name: "maxmemory", Default: "0", Value: size(&l.MaxMemoryBytes, 0),
+			Doc: "Memory past which keys are evicted or writes refused; 0 for no limit."},
+		{Name: "maxmemory-policy", Default: string(NoEviction),
+			Value: oneOf(&l.MaxMemoryPolicy, "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "volatile-lrm",
+				"allkeys-lru", "allkeys-lfu", "allkeys-random", "allkeys-lrm", string(NoEviction)),
+			Doc: "What goes at maxmemory: noeviction, volatile-ttl, or allkeys- or volatile- with lru, lrm, lfu or random."},
+		{Name: "maxmemory-samples", Default: "5", Value: integer(&l.EvictionSamples, 1, 64),
+			Doc: "Keys compared for each one evicted."},
+		{Name: "busy-reply-threshold", Alias: "lua-time-limit", Default: "5000", Value: integer(&l.BusyThresholdMs, 0, math.MaxInt64),
+			Doc: "Milliseconds after which a running script makes other clients get BUSY; 0 for never."},
+		{Name: "lua-abort-time", Default: "300000", Value: integer(&l.LuaAbortMs, 0, math.MaxInt64),
+			Doc: "Milliseconds after which a script is stopped and undone; 0 for never."},
+		{Name: "lua-max-memory", Default: "2gb", Value: size(&l.LuaMemoryBytes, 1<<20),
+			Doc: "Memory past which a script is stopped and undone."},
+		{Name: "lua-max-stack", Default: "1000000", Value: integer(&l.LuaStackValues, 8000, 1<<26),
+			Doc: "Most values on a script's stack, and so from one unpack."},
+		{Name: "lua-max-call-depth", Default: "20000", Value: integer(&l.LuaCallDepth, 200, 200_000),
+			Doc: "Deepest nesting of Lua calls."},
+		{Name: "lua-max-nesting", Default: "1000", Value: integer(&l.LuaNesting, 16, 10_000),
+			Doc: "Deepest nesting in Lua source, JSON and a script's reply."},
+	}
+}
+
+func (o *OutputLimits) String() string {
+	return fmt.Sprintf("normal %v slave %v pubsub %v", o.Normal, o.Replica, o.PubSub)
+}
+
+func (o OutputLimit) String() string {
+	return fmt.Sprint(o.HardBytes, o.SoftBytes, o.SoftSeconds)
+}
+
+// set changes the classes that s names, and leaves the others.
+func (o *OutputLimits) set(s string) error {
+	classes := map[string]*OutputLimit{"normal": &o.Normal, "slave": &o.Replica, "replica": &o.Replica, "pubsub": &o.PubSub}
+	for fields := range slices.Chunk(strings.Fields(s), 4) {
+		if len(fields) != 4 {
+			return errors.New("Wrong number of arguments in buffer limit configuration.")
+		}
+		class := classes[strings.ToLower(fields[0])]
+		if class == nil {
+			return errors.New("Invalid client class specified in buffer limit configuration.")
+		}
+		hard, hardErr := parseSize(fields[1])
+		soft, softErr := parseSize(fields[2])
+		seconds, secondsErr := strconv.ParseUint(fields[3], 10, 31)
+		if errors.Join(hardErr, softErr, secondsErr) != nil {
+			return errors.New("Error in hard, soft or soft_seconds setting in buffer limit configuration.")
+		}
+		*class = OutputLimit{hard, soft, int64(seconds)}
+	}
+	return nil
+}
+
+// Share is a number of bytes, or a percentage of another.
+type Share struct {
+	n       int64
+	percent bool
+}
+
+// Of returns the share in bytes.
+func (s Share) Of(wholeBytes int64) int64 {
+	if s.percent {
+		return wholeBytes / 100 * s.n
+	}
+	return s.n
+}
+
+func (s *Share) String() string {
+	if s.percent {
+		return fmt.Sprintf("%d%%", s.n)
+	}
+	return fmt.Sprint(s.n)
+}
+
+func (s *Share) set(text string) error {
+	if text, s.percent = strings.CutSuffix(text, "%"); s.percent {
+		return integer(&s.n, 0, 100).Set(text)
+	}
+	return size(&s.n, 0).Set(text)
+}

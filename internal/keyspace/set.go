@@ -1,0 +1,5 @@
+package keyspace
+
+import "github.com/millrace-mq/millrace/internal/effect"
+
+func (tx *Tx) replaySet(effect.Op, []byte, *effect.Reader) error { return effect.ErrMalformed }

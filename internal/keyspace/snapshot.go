@@ -1,0 +1,98 @@
+package keyspace
+
+import (
+	"github.com/millrace-mq/millrace/internal/effect"
+)
+
+// Snapshot is the keyspace as it was at one moment. It shares memory with the
+// live keyspace, which copies what it changes, so taking one is quick and
+// reading one needs no lock.
+type Snapshot struct {
+	// Tx reads the snapshot, on one goroutine, with the ordinary methods. Its
+	// clock stands at 0, so it shows expired keys too. It must not be written.
+	*Tx
+	live *Tx
+}
+
+// Snapshot freezes the keyspace between transactions. The caller releases it.
+func (tx *Tx) Snapshot() *Snapshot {
+	frozen := New(tx.Config, 0)
+	frozen.Mode = Mode{NoTouch: true, Paused: true}
+	frozen.generation, frozen.chunks = tx.generation, tx.chunks
+	for i, db := range tx.dbs {
+		frozen.dbs[i].keys = *db.keys.Clone()
+	}
+	tx.generation++
+	tx.snapshots.Add(1)
+	return &Snapshot{frozen, tx}
+}
+
+// Release says, from any goroutine, that s will not be read again.
+func (s *Snapshot) Release() { s.live.snapshots.Add(-1) }
+
+// Dump emits effects, in pieces, that rebuild the snapshot in an empty keyspace.
+func (s *Snapshot) Dump(emit func(effects []byte) error) error {
+	d := &dumper{tx: s.Tx, emit: emit}
+	for selected, db := range s.dbs {
+		for r := range db.keys.All() {
+			d.selected, d.key = selected, r.Key
+			if err := d.record(&r); err != nil {
+				return err
+			}
+		}
+	}
+	return d.flush()
+}
+
+// dumpPieceBytes is about how much a checkpoint holds in memory at once.
+const dumpPieceBytes = 256 << 10
+
+// A dumper writes the effects that build one key after another.
+type dumper struct {
+	tx       *Tx // the snapshot's
+	emit     func(effects []byte) error
+	journal  journal
+	selected int
+	key      []byte
+	// err is sticky: once it is set, effects are dropped.
+	err error
+}
+
+func (d *dumper) record(r *record) error {
+	if r.Ref == nil {
+		d.effect(opStringSet).Bytes(textOf(r)).Int(r.DeadlineMs)
+		return d.err
+	}
+	if err := r.Ref.dump(d); err != nil {
+		return err
+	}
+	if r.DeadlineMs != 0 {
+		d.effect(opDeadline).Int(r.DeadlineMs)
+	}
+	return d.err
+}
+
+// effect starts an effect on the key being dumped. A large value takes many.
+func (d *dumper) effect(op effect.Op) *effect.Writer {
+	if len(d.journal.Buf) >= dumpPieceBytes {
+		d.err = d.flush()
+	}
+	return d.journal.begin(op, d.selected, d.key)
+}
+
+func (d *dumper) flush() error {
+	defer d.journal.truncate(0)
+	if d.err != nil || len(d.journal.Buf) == 0 {
+		return d.err
+	}
+	return d.emit(d.journal.Buf)
+}
+
+// changes hears of what the generation in a key's record cannot show.
+type changes struct{}
+
+// removed is called for each key that leaves the table at index selected.
+func (*changes) removed(int, []byte) {}
+
+// rearranged is called when a whole database is flushed or swapped.
+func (*changes) rearranged() {}

@@ -1,0 +1,127 @@
+// Package keyspace holds the data, and is the only way to change it.
+//
+// Every method of [Tx] that changes data does four things at once: it changes
+// the value, encodes an effect for the log, records undo if a savepoint is
+// open, and notes the key for WATCH, blocked clients and tracking.
+//
+// Invariants:
+//   - Replaying the effects of a command gives the data that the command gave.
+//   - Rolling back to a savepoint gives the data, effects and notes of then.
+//   - Notes reach no one before Commit.
+//   - A [Snapshot] never changes, and may be read while the keyspace moves on.
+//   - A method that returns an error has changed nothing.
+//
+// Byte slices passed in are copied if kept. Those returned are views, valid
+// until the next change.
+package keyspace
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
+	"github.com/millrace-mq/millrace/internal/ds/dict"
+)
+
+// Tx is the keyspace together with the transaction open on it. One goroutine
+// uses it at a time.
+type Tx struct {
+	// Mode describes the command that is running. The engine sets it.
+	Mode Mode
+	// Interest says which notes anyone wants. The engine sets it.
+	Interest Interest
+	// Config is read-only.
+	Config *config.Config
+	Rand   *rand.Rand
+	Stats  Stats
+
+	// dbs[0] holds the metadata, and dbs[n+1] database n.
+	dbs      []*database
+	selected int // an index into dbs
+	db       *database
+
+	nowMs      int64 // 0 while replaying, so that nothing expires
+	nowSeconds uint32
+	nextDueMs  int64
+
+	journal   journal
+	undo      []func()
+	undoDepth int
+	notes     notes
+	wait      Wait
+	replaced  Kind // what Replace removed, until the key is created again
+
+	// generation counts snapshots. A value from an earlier one may be shared.
+	generation uint32
+	snapshots  atomic.Int32 // how many are not released
+	changes    changes
+	chunks     chunks
+}
+
+type database struct {
+	keys dict.Dict[value]
+	// alarms names, by deadline, the keys whose values have timers of their own.
+	alarms  dict.Dict[struct{}]
+	streams streamIndex
+}
+
+// Mode describes the command that is running.
+type Mode struct {
+	// Write is set for commands that may change the values they look up.
+	Write bool
+	// CanWait is set outside transactions and scripts.
+	CanWait bool
+	// NoTouch keeps lookups from counting as use of a key.
+	NoTouch bool
+	// Paused hides expired keys instead of deleting them.
+	Paused bool
+	// Rights is nil when everything is allowed.
+	Rights Rights
+}
+
+// Rights answers for the running user about keys and channels that a command's
+// arguments do not show. Errors are replies.
+type Rights interface {
+	CheckKey(key []byte, read, write bool) error
+	CheckPattern(channelPattern []byte) error
+	ReadsAllKeys() bool
+}
+
+// Stats counts what has happened since the start or the last reset.
+type Stats struct {
+	Hits, Misses                int64
+	ExpiredKeys, ExpiredSubkeys int64
+	EvictedKeys                 int64
+	// Changes counts effects, and is never reset.
+	Changes int64
+}
+
+// New returns an empty keyspace with database 0 selected.
+func New(cfg *config.Config, seed uint64) *Tx {
+	tx := &Tx{Config: cfg, Rand: rand.New(rand.NewPCG(seed, 0)), dbs: make([]*database, cfg.Databases+1)}
+	for i := range tx.dbs {
+		tx.dbs[i] = new(database)
+	}
+	tx.Select(0)
+	return tx
+}
+
+// SetNow sets the time that commands see.
+func (tx *Tx) SetNow(unixMs int64) { tx.nowMs, tx.nowSeconds = unixMs, uint32(unixMs/1000) }
+
+// NowMs returns the Unix time of the running command. It stands still through
+// a transaction or script.
+func (tx *Tx) NowMs() int64 { return tx.nowMs }
+
+// Databases returns the number of databases.
+func (tx *Tx) Databases() int { return len(tx.dbs) - 1 }
+
+// DB returns the selected database.
+func (tx *Tx) DB() int { return tx.selected - 1 }
+
+// Select makes db, which must exist, the one that keys are looked up in.
+func (tx *Tx) Select(db int) { tx.selected, tx.db = db+1, tx.dbs[db+1] }
+
+// loader returns what reads sealed chunks for the running command.
+func (tx *Tx) loader() chunk.Loader { return &tx.chunks }

@@ -1,0 +1,220 @@
+package keyspace
+
+import (
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/ds/dict"
+	"github.com/millrace-mq/millrace/internal/resp"
+)
+
+// Kind is the type of a key. Its values are part of the file format.
+type Kind byte
+
+// The kinds.
+const (
+	KindNone Kind = iota
+	KindString
+	KindList
+	KindSet
+	KindHash
+	KindZSet
+	KindStream
+)
+
+// String returns the name that TYPE gives.
+func (k Kind) String() string {
+	return [...]string{"none", "string", "list", "set", "hash", "zset", "stream"}[k]
+}
+
+// ErrWrongType is returned for a key that holds another kind.
+const ErrWrongType = resp.Error("WRONGTYPE Operation against a key holding the wrong kind of value")
+
+// A value is what a key holds, unless that is a short string. Values embed
+// [object].
+type value interface {
+	kind() Kind
+	header() *object
+	// clone returns a copy that shares memory but no later change. It must be
+	// quick, and safe while a snapshot reads the receiver.
+	clone() value
+	// dump writes effects that build the value under a missing key.
+	dump(d *dumper) error
+	// bytes estimates the memory that the value holds.
+	bytes() int
+}
+
+// A timed value has timers of its own.
+type timed interface {
+	// arrive is called when the value has come under key as a whole: renamed,
+	// copied, moved or put back by undo. It calls tx.arm, and logs nothing.
+	arrive(tx *Tx, key []byte)
+	// ring is called, on a value that is safe to change, when the time given
+	// to tx.arm has come. It does a bounded amount of work and arms the next.
+	ring(tx *Tx, key []byte)
+}
+
+// A guarded value carries settings that reach beyond its key.
+type guarded interface {
+	// checkMove returns an error if the running user may not put it under key.
+	checkMove(tx *Tx, key []byte) error
+}
+
+type object struct {
+	generation uint32 // in which the value was made or cloned
+}
+
+func (o *object) header() *object { return o }
+
+// A record is a key's entry in the table. Its Value starts with a header, which
+// the bytes of a short string follow:
+//
+//	kind (1) | generation of the last change, modulo 256 (1) | usage (3)
+type record = dict.Entry[value]
+
+const headerBytes = 5
+
+func kindOf(r *record) Kind {
+	if r.Value == nil {
+		return KindNone
+	}
+	return Kind(r.Value[0])
+}
+
+func (tx *Tx) isExpired(deadlineMs int64) bool { return deadlineMs != 0 && deadlineMs < tx.nowMs }
+
+// peek returns key's record, or a zero one. It removes the key if it has expired.
+func (tx *Tx) peek(key []byte) record {
+	r, _ := tx.db.keys.Get(key)
+	if tx.isExpired(r.DeadlineMs) {
+		tx.expire(key)
+		return record{}
+	}
+	return r
+}
+
+// inspect is peek for a client that reads: it counts hits and misses.
+func (tx *Tx) inspect(key []byte) record {
+	r := tx.peek(key)
+	switch {
+	case tx.Mode.Write:
+	case r.Value != nil:
+		tx.Stats.Hits++
+	default:
+		tx.Stats.Misses++
+		tx.Notify(config.EventMiss, "keymiss", key)
+	}
+	return r
+}
+
+// lookup is inspect that also counts as use of the key, and checks its kind.
+func (tx *Tx) lookup(key []byte, kind Kind) (record, error) {
+	r := tx.inspect(key)
+	if r.Value == nil {
+		return r, nil
+	}
+	tx.touch(key, &r)
+	if kindOf(&r) != kind {
+		return record{}, ErrWrongType
+	}
+	return r, nil
+}
+
+// open returns the value at key, or nil if there is none. For a command that
+// writes, the value is safe to change.
+func open[V value](tx *Tx, key []byte, kind Kind) (v V, err error) {
+	r, err := tx.lookup(key, kind)
+	if r.Ref == nil {
+		return v, err
+	}
+	if tx.Mode.Write {
+		return own(tx, key, r.Ref.(V)), nil
+	}
+	return r.Ref.(V), nil
+}
+
+// own returns key's value v in a form that no snapshot shares. A command that
+// only reads calls it before it expires part of a value.
+func own[V value](tx *Tx, key []byte, v V) V {
+	if v.header().generation == tx.generation {
+		return v
+	}
+	if tx.snapshots.Load() > 0 {
+		v = v.clone().(V)
+	}
+	v.header().generation = tx.generation
+	r, _ := tx.db.keys.Get(key)
+	tx.write(key, v.kind(), usageOf(r.Value), nil, r.DeadlineMs, v)
+	return v
+}
+
+// create puts a new, empty value under a missing key. It logs nothing, since
+// replaying the effect that fills the value creates it again.
+func (tx *Tx) create(key []byte, v value) {
+	v.header().generation = tx.generation
+	tx.put(key, &record{}, v.kind(), nil, 0, v)
+	tx.announce(key, KindNone, v.kind())
+}
+
+// drop removes a key whose value has become empty. It logs nothing, since
+// replaying the effect that emptied the value drops it again.
+func (tx *Tx) drop(key []byte) {
+	r, _ := tx.db.keys.Get(key)
+	tx.remove(key, &r)
+	tx.notifyEmptied(key)
+}
+
+// put replaces old, which may be zero, with undo. text is a short string's
+// bytes, and must not be a view of the table.
+func (tx *Tx) put(key []byte, old *record, kind Kind, text []byte, deadlineMs int64, v value) {
+	tx.remember(key, old)
+	if old.Ref != nil && old.Ref != v {
+		tx.db.alarms.Delete(key)
+	}
+	tx.write(key, kind, tx.usageAfterWrite(old), text, deadlineMs, v)
+}
+
+// remove deletes key's record old, with undo.
+func (tx *Tx) remove(key []byte, old *record) {
+	tx.remember(key, old)
+	tx.erase(key)
+}
+
+// remember arranges for undo to put key's record back as it is.
+func (tx *Tx) remember(key []byte, r *record) {
+	if !tx.undoable() {
+		return
+	}
+	selected, kept, kind, deadlineMs, v := tx.DB(), tx.keep(key), kindOf(r), r.DeadlineMs, r.Ref
+	was := tx.keep(r.Value)
+	tx.onUndo(func() {
+		tx.Select(selected)
+		if kind == KindNone {
+			tx.erase(kept)
+			return
+		}
+		tx.write(kept, kind, usageOf(was), was[headerBytes:], deadlineMs, v)
+		tx.settle(kept, v)
+	})
+}
+
+func (tx *Tx) write(key []byte, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
+	b, _ := tx.db.keys.Put(key, headerBytes+len(text), deadlineMs, v)
+	b[0], b[1] = byte(kind), byte(tx.generation)
+	u.store(b)
+	copy(b[headerBytes:], text)
+	tx.dueBy(expiryDue(deadlineMs))
+}
+
+func (tx *Tx) erase(key []byte) {
+	tx.changes.removed(tx.selected, key)
+	if tx.db.alarms.Len() > 0 {
+		tx.db.alarms.Delete(key)
+	}
+	tx.db.keys.Delete(key)
+}
+
+// settle tells a value that it has come under key.
+func (tx *Tx) settle(key []byte, v value) {
+	if t, ok := v.(timed); ok {
+		t.arrive(tx, key)
+	}
+}

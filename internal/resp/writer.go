@@ -1,0 +1,237 @@
+// Package resp parses requests and encodes replies in Redis's protocol.
+package resp
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// Writer appends replies to a buffer. Its methods name RESP3's types; under
+// RESP2 each becomes what Redis sends instead. The zero value speaks RESP2.
+type Writer struct {
+	buf []byte
+	// RESP3 selects the protocol version.
+	RESP3 bool
+	// Tape selects the binary form that [ReadToken] reads, in place of text.
+	Tape bool
+	// MaxBytes, if not 0, is the size past which strings are dropped and
+	// Overflowed is set, so that no reply can exhaust memory.
+	MaxBytes   int
+	overflowed bool
+}
+
+// Reset makes the writer append to buf.
+func (w *Writer) Reset(buf []byte) { w.buf, w.overflowed = buf, false }
+
+// Bytes returns what has been written.
+func (w *Writer) Bytes() []byte { return w.buf }
+
+// Len returns the number of bytes written.
+func (w *Writer) Len() int { return len(w.buf) }
+
+// Truncate takes back everything after the first n bytes.
+func (w *Writer) Truncate(n int) { w.buf = w.buf[:n] }
+
+// Overflowed reports that the reply is incomplete and its connection is lost.
+// A handler whose loop is bounded only by a client's count stops on it.
+func (w *Writer) Overflowed() bool { return w.overflowed }
+
+func (w *Writer) header(t Type, n int64) { w.buf = w.appendHeader(w.buf, t, n) }
+
+func (w *Writer) appendHeader(b []byte, t Type, n int64) []byte {
+	switch {
+	case w.Tape:
+		return binary.LittleEndian.AppendUint64(append(b, byte(t)), uint64(n))
+	case uint64(n) < 10:
+		return append(b, byte(t), byte('0'+n), '\r', '\n')
+	case uint64(n) < 100:
+		return append(b, byte(t), byte('0'+n/10), byte('0'+n%10), '\r', '\n')
+	}
+	return append(strconv.AppendInt(append(b, byte(t)), n, 10), '\r', '\n')
+}
+
+// grow doubles the buffer: append's slower growth would copy a large reply
+// many times over.
+func (w *Writer) grow(n int) bool {
+	if w.MaxBytes > 0 && len(w.buf)+n > w.MaxBytes {
+		w.overflowed = true
+		return false
+	}
+	w.buf = slices.Grow(w.buf, max(n, len(w.buf)))
+	return true
+}
+
+func blob[T string | []byte](w *Writer, t Type, s T) {
+	const framing = 32
+	if cap(w.buf)-len(w.buf) < len(s)+framing && !w.grow(len(s)+framing) {
+		return
+	}
+	b := append(w.appendHeader(w.buf, t, int64(len(s))), s...)
+	w.buf = append(b, '\r', '\n')
+}
+
+// line writes a type that ends at the first line break. Breaks inside s become
+// spaces, or they would let a client's text forge replies.
+func (w *Writer) line(t Type, s string) {
+	if w.Tape {
+		blob(w, t, s)
+		return
+	}
+	b := append(append(w.buf, byte(t)), s...)
+	for i := len(b) - len(s); i < len(b); i++ {
+		if b[i] == '\r' || b[i] == '\n' {
+			b[i] = ' '
+		}
+	}
+	w.buf = append(b, '\r', '\n')
+}
+
+// Raw appends bytes that are already encoded.
+func (w *Writer) Raw(b []byte) { w.buf = append(w.buf, b...) }
+
+// Status writes a simple string.
+func (w *Writer) Status(s string) { w.line(TypeStatus, s) }
+
+// OK writes +OK.
+func (w *Writer) OK() { w.Status("OK") }
+
+// Error writes err as [AsError] words it.
+func (w *Writer) Error(err error) { w.line(TypeError, string(AsError(err))) }
+
+// Int writes an integer.
+func (w *Writer) Int(n int64) { w.header(TypeInt, n) }
+
+// Count writes an integer that counts something.
+func (w *Writer) Count(n int) { w.header(TypeInt, int64(n)) }
+
+// Flag writes the integer 1 or 0.
+func (w *Writer) Flag(set bool) {
+	if set {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+}
+
+// Bulk writes a binary string.
+func (w *Writer) Bulk(b []byte) { blob(w, TypeBulk, b) }
+
+// BulkString writes a binary string.
+func (w *Writer) BulkString(s string) { blob(w, TypeBulk, s) }
+
+// BulkStrings writes an array of binary strings.
+func (w *Writer) BulkStrings(all ...string) {
+	w.Array(len(all))
+	for _, s := range all {
+		w.BulkString(s)
+	}
+}
+
+// BulkInt writes n in decimal as a string.
+func (w *Writer) BulkInt(n int64) {
+	var digits [20]byte
+	w.Bulk(strconv.AppendInt(digits[:0], n, 10))
+}
+
+// Null writes the absence of a string.
+func (w *Writer) Null() { w.null(TypeBulk) }
+
+// NullArray writes the absence of an array.
+func (w *Writer) NullArray() { w.null(TypeArray) }
+
+func (w *Writer) null(legacy Type) {
+	if w.RESP3 {
+		w.line(TypeNull, "")
+	} else {
+		w.header(legacy, -1)
+	}
+}
+
+// Bool writes a boolean; under RESP2, 1 or 0.
+func (w *Writer) Bool(v bool) {
+	switch {
+	case !w.RESP3:
+		w.Flag(v)
+	case v:
+		w.line(TypeBool, "t")
+	default:
+		w.line(TypeBool, "f")
+	}
+}
+
+// Double writes a floating-point number; under RESP2, as a string.
+func (w *Writer) Double(f float64) {
+	var digits [32]byte
+	switch {
+	case !w.RESP3:
+		w.Bulk(AppendDouble(digits[:0], f))
+	case w.Tape:
+		w.header(TypeDouble, int64(math.Float64bits(f)))
+	default:
+		w.buf = append(AppendDouble(append(w.buf, byte(TypeDouble)), f), '\r', '\n')
+	}
+}
+
+// BigNumber writes an integer of any size; under RESP2, as a string.
+func (w *Writer) BigNumber(digits string) {
+	if w.RESP3 {
+		w.line(TypeBigNumber, digits)
+	} else {
+		w.BulkString(digits)
+	}
+}
+
+// Verbatim writes text in a three-letter format such as "txt".
+func (w *Writer) Verbatim(format, text string) {
+	if w.RESP3 {
+		blob(w, TypeVerbatim, format+":"+text)
+	} else {
+		w.BulkString(text)
+	}
+}
+
+// Array starts an array of n replies.
+func (w *Writer) Array(n int) { w.header(TypeArray, int64(n)) }
+
+// Set starts a set of n replies.
+func (w *Writer) Set(n int) { w.header(w.aggregate(TypeSet, n)) }
+
+// Map starts a map of n pairs.
+func (w *Writer) Map(n int) { w.header(w.aggregate(TypeMap, n)) }
+
+// Push starts an out-of-band message of n parts.
+func (w *Writer) Push(n int) { w.header(w.aggregate(TypePush, n)) }
+
+func (w *Writer) aggregate(t Type, n int) (Type, int64) {
+	switch {
+	case w.RESP3:
+		return t, int64(n)
+	case t == TypeMap:
+		return TypeArray, 2 * int64(n)
+	}
+	return TypeArray, int64(n)
+}
+
+// Pending is an aggregate whose length is not known yet.
+type Pending struct{ from, to int }
+
+// Begin starts an aggregate that End completes. Inner ones end first.
+func (w *Writer) Begin() Pending {
+	from := len(w.buf)
+	w.Array(0)
+	return Pending{from, len(w.buf)}
+}
+
+// End completes p as a TypeArray, TypeSet or TypeMap of n replies or pairs.
+func (w *Writer) End(p Pending, t Type, n int) {
+	var scratch [24]byte
+	t, count := w.aggregate(t, n)
+	header := w.appendHeader(scratch[:0], t, count)
+	if extra := len(header) - (p.to - p.from); extra > 0 {
+		w.buf = append(w.buf, header[:extra]...)
+		copy(w.buf[p.to+extra:], w.buf[p.to:])
+	}
+	copy(w.buf[p.from:], header)
+}
