@@ -78,7 +78,7 @@ func (p *Process) start() {
 		close(exited)
 	}()
 	p.cmd, p.exited = cmd, exited
-	p.t.Cleanup(func() { p.Stop(os.Kill) })
+	p.t.Cleanup(p.Kill)
 	Eventually(p.t, p.argv[0]+" to start", func() bool {
 		if p.hasExited() {
 			p.t.Fatalf("%q exited:\n%s", p.argv, p.Log())
@@ -104,9 +104,12 @@ func (p *Process) Dial() *Client { return Dial(p.t, p.addr) }
 
 // Restart implements [Server] with kill -9.
 func (p *Process) Restart() {
-	p.Stop(os.Kill)
+	p.Kill()
 	p.start()
 }
+
+// Kill is kill -9.
+func (p *Process) Kill() { p.Stop(os.Kill) }
 
 // Stop sends a signal and returns the exit status.
 func (p *Process) Stop(signal os.Signal) int {

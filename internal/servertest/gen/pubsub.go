@@ -12,7 +12,7 @@ func pubsubFamily() Family {
 			sub: PSUBSCRIBE {<pattern>}
 			2* sub: (UNSUBSCRIBE|SUNSUBSCRIBE) [{<channel>}]
 			sub: PUNSUBSCRIBE [{<pattern>}]
-			sub: PING [<word>]|ECHO <word>|PUBLISH <channel> <val>
+			sub: PING [<word>]|ECHO <word>|SPUBLISH <channel> <val>
 			6* (PUBLISH|SPUBLISH) <channel> <val>
 			PUBSUB (CHANNELS|SHARDCHANNELS) [<pattern>]
 			PUBSUB (NUMSUB|SHARDNUMSUB) [{<channel>}]|PUBSUB NUMPAT

@@ -9,6 +9,7 @@ func setFamily() Family {
 		Rules: Rules{
 			"smembers":    Unordered,
 			"srandmember": Shape,
+			"spop":        Shape,
 		},
 	}
 }
