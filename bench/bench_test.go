@@ -1,0 +1,52 @@
+//go:build linux
+
+package main
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestScannerAtEverySplit(t *testing.T) {
+	const wire = "+OK\r\n:-12\r\n*2\r\n$3\r\na\r\n\r\n*0\r\n%1\r\n$0\r\n\r\n,1.5\r\n$1\r\n-\r\n"
+	for split := range len(wire) {
+		var bulks []string
+		s := scanner{onBulk: func(_ int, text []byte) { bulks = append(bulks, string(text)) }}
+		used, first, errFirst := s.scan([]byte(wire[:split]))
+		rest, second, errSecond := s.scan([]byte(wire[used:]))
+		if errFirst != nil || errSecond != nil || used+rest != len(wire) || first+second != 5 || !slices.Equal(bulks, []string{"a\r\n", "", "-"}) {
+			t.Fatalf("split at %d: %d replies, bulks %q, %v, %v", split, first+second, bulks, errFirst, errSecond)
+		}
+	}
+}
+
+func TestScannerRefusesErrorsAndNils(t *testing.T) {
+	for _, wire := range []string{"-ERR no\r\n", "*2\r\n:1\r\n-ERR no\r\n", "$-1\r\n", "*-1\r\n", "_\r\n"} {
+		if _, _, err := new(scanner).scan([]byte(wire)); err == nil {
+			t.Errorf("accepted %q", wire)
+		}
+	}
+}
+
+func TestBatchNumbersItsOperations(t *testing.T) {
+	got := string(newBatch(`A k{seq}; B {"a":1}`, 2, &workload{}).fill(41, 0))
+	want := "*2 $1 A $10 k000000041 *2 $1 B $7 {\"a\":1} *2 $1 A $10 k000000042 *2 $1 B $7 {\"a\":1} "
+	if got != strings.ReplaceAll(want, " ", "\r\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestHistogramQuantiles(t *testing.T) {
+	var h histogram
+	for i := range 1000 {
+		h.add(time.Duration(i+1)*time.Millisecond, 2)
+	}
+	for _, q := range []float64{0.5, 0.99, 0.999} {
+		if got := h.ms(q); math.Abs(got/(q*1000)-1) > 0.02 {
+			t.Errorf("quantile %v is %v ms", q, got)
+		}
+	}
+}
