@@ -1,0 +1,78 @@
+package stream
+
+import "github.com/millrace-mq/millrace/internal/ds/chunk"
+
+// DefaultNodeEntries is Redis's default for stream-node-max-entries.
+const DefaultNodeEntries = 100
+
+// Op is the context of one command. It keeps each chunk that it has loaded,
+// so a change cannot fail once the chunks that it needs have been read or
+// pinned through the same Op.
+type Op struct {
+	Loader chunk.Loader
+	// Undo, if set, receives the inverse of each change.
+	Undo interface{ Push(inverse func()) }
+	// ChunkBytes is the size at which the tail is sealed, at most
+	// chunk.DefaultBytes. Zero means that.
+	ChunkBytes int
+	// NodeEntries is the step of approximate trimming. Zero means the default.
+	NodeEntries int
+
+	recent      *chunk.Chunk
+	recentBytes []byte
+	earlier     map[*chunk.Chunk][]byte
+	hint        position // where the next ID looked up probably is
+}
+
+// Release lets go of the loaded chunks.
+func (op *Op) Release() {
+	op.recent, op.recentBytes, op.earlier = nil, nil, nil
+}
+
+func (op *Op) load(c *chunk.Chunk) ([]byte, error) {
+	if c == op.recent {
+		return op.recentBytes, nil
+	}
+	data, ok := op.earlier[c]
+	if !ok {
+		var err error
+		if data, err = op.Loader.Load(c); err != nil {
+			return nil, err
+		}
+	}
+	op.keep(c, data)
+	return data, nil
+}
+
+func (op *Op) keep(c *chunk.Chunk, data []byte) {
+	if op.recent != nil {
+		if op.earlier == nil {
+			op.earlier = map[*chunk.Chunk][]byte{}
+		}
+		op.earlier[op.recent] = op.recentBytes
+	}
+	op.recent, op.recentBytes = c, data
+}
+
+func (op *Op) chunkBytes() int {
+	if op.ChunkBytes <= 0 {
+		return maxBlockBytes
+	}
+	return min(op.ChunkBytes, maxBlockBytes)
+}
+
+func (op *Op) nodeEntries() int64 {
+	if op.NodeEntries <= 0 {
+		return DefaultNodeEntries
+	}
+	return int64(op.NodeEntries)
+}
+
+// set assigns a field and records the inverse.
+func set[T any](op *Op, field *T, value T) {
+	if op.Undo != nil {
+		old := *field
+		op.Undo.Push(func() { *field = old })
+	}
+	*field = value
+}
