@@ -1,5 +1,228 @@
 package keyspace
 
-import "github.com/millrace-mq/millrace/internal/effect"
+import (
+	"cmp"
+	"iter"
+	"math/rand/v2"
+	"slices"
 
-func (tx *Tx) replaySet(effect.Op, []byte, *effect.Reader) error { return effect.ErrMalformed }
+	"github.com/millrace-mq/millrace/internal/ds/dict"
+	"github.com/millrace-mq/millrace/internal/effect"
+	"github.com/millrace-mq/millrace/internal/resp"
+)
+
+const (
+	opSetAdd    = firstSetOp + iota // member
+	opSetRemove                     // member
+)
+
+// Up to these sizes Redis packs a set, which shows in two ways that programs
+// rely on: one scan returns it whole, and integers come in ascending order.
+const (
+	smallSetMembers  = 128
+	smallSetIntegers = 512
+)
+
+// element is an entry of a set or a hash.
+type element = dict.Entry[struct{}]
+
+type setValue struct {
+	object
+	members dict.Dict[struct{}]
+}
+
+func (v *setValue) kind() Kind   { return KindSet }
+func (v *setValue) clone() value { return &setValue{members: *v.members.Clone()} }
+func (v *setValue) bytes() int   { return v.members.Bytes() }
+
+func (v *setValue) dump(d *dumper) error {
+	for e := range v.members.All() {
+		if d.effect(opSetAdd).Bytes(e.Key); d.err != nil {
+			break
+		}
+	}
+	return d.err
+}
+
+func (v *setValue) add(member []byte) bool {
+	_, added := v.members.Put(member, 0, 0, struct{}{})
+	return added
+}
+
+// Set is the set at a key, for the length of a command. A missing key is an
+// empty set.
+type Set struct {
+	key []byte
+	v   *setValue // nil while empty
+}
+
+// Set returns the set at key.
+func (tx *Tx) Set(key []byte) (Set, error) {
+	v, err := open[*setValue](tx, key, KindSet)
+	return Set{key, v}, err
+}
+
+// CollectSet returns a set of the given members that is under no key.
+func CollectSet(members iter.Seq[[]byte]) Set {
+	v := new(setValue)
+	for member := range members {
+		v.add(member)
+	}
+	return Set{v: v}
+}
+
+// Len returns the number of members.
+func (s Set) Len() int {
+	if s.v == nil {
+		return 0
+	}
+	return s.v.members.Len()
+}
+
+// Has reports whether member is in s.
+func (s Set) Has(member []byte) bool { return s.v != nil && s.v.members.Has(member) }
+
+// Members yields every member: ascending if they are a few integers, and
+// otherwise, for a small set, as they were added.
+func (s Set) Members(yield func(member []byte) bool) {
+	if s.v == nil {
+		return
+	}
+	var scratch [16]integerMember
+	if integers := s.integers(scratch[:0]); integers != nil {
+		for _, m := range integers {
+			if !yield(m.text) {
+				return
+			}
+		}
+		return
+	}
+	for e := range s.v.members.All() {
+		if !yield(e.Key) {
+			return
+		}
+	}
+}
+
+type integerMember struct {
+	n    int64
+	text []byte
+}
+
+// integers returns the members in ascending order, or nil unless they are a few integers.
+func (s Set) integers(all []integerMember) []integerMember {
+	if s.Len() > smallSetIntegers {
+		return nil
+	}
+	for e := range s.v.members.All() {
+		n, ok := resp.ParseInt(e.Key)
+		if !ok {
+			return nil
+		}
+		all = append(slices.Grow(all, s.Len()-len(all)), integerMember{n, e.Key})
+	}
+	slices.SortFunc(all, func(a, b integerMember) int { return cmp.Compare(a.n, b.n) })
+	return all
+}
+
+// Scan visits about count members from cursor on, and returns the next cursor,
+// 0 at the end.
+func (s Set) Scan(cursor uint64, count int, visit func(member []byte)) uint64 {
+	if s.Len() > smallSetMembers && s.integers(nil) == nil {
+		return s.v.members.Scan(cursor, count, func(e element) { visit(e.Key) })
+	}
+	for member := range s.Members {
+		visit(member)
+	}
+	return 0
+}
+
+// Random returns any member of s, which must not be empty.
+func (s Set) Random(r *rand.Rand) []byte { return s.v.members.Random(r).Key }
+
+// Sample visits count different members, or all if there are no more.
+func (s Set) Sample(r *rand.Rand, count int, visit func(member []byte)) {
+	if count < s.Len() {
+		s.v.members.Sample(r, count, func(e element) { visit(e.Key) })
+		return
+	}
+	for member := range s.Members {
+		visit(member)
+	}
+}
+
+// AddMembers adds to s, creating its key if need be, and returns how many
+// members were new. They must not be views of s.
+func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
+	if len(members) == 0 {
+		return 0
+	}
+	created := s.v == nil
+	if created {
+		s.v = new(setValue)
+		s.v.members.Reserve(len(members), totalLen(members))
+		tx.create(s.key, s.v)
+	}
+	s.v.members.Warm(members)
+	for _, member := range members {
+		if !s.v.add(member) {
+			continue
+		}
+		added++
+		tx.change(opSetAdd, s.key).Bytes(member)
+		if !created && tx.undoable() {
+			v, kept := s.v, tx.keep(member)
+			tx.onUndo(func() { v.members.Delete(kept) })
+		}
+	}
+	return added
+}
+
+func totalLen(all [][]byte) (n int) {
+	for _, b := range all {
+		n += len(b)
+	}
+	return n
+}
+
+// RemoveMember removes member, which may be a view of s, and reports whether it
+// was there. The key goes with the last member.
+func (tx *Tx) RemoveMember(s *Set, member []byte) bool {
+	if !s.Has(member) {
+		return false
+	}
+	tx.change(opSetRemove, s.key).Bytes(member)
+	if tx.undoable() {
+		v, kept := s.v, tx.keep(member)
+		tx.onUndo(func() { v.add(kept) })
+	}
+	if s.v.members.Delete(member); s.Len() == 0 {
+		tx.drop(s.key)
+		s.v = nil
+	}
+	return true
+}
+
+// StoreSet puts a set from CollectSet, which must not be empty, in place of
+// whatever is at key.
+func (tx *Tx) StoreSet(key []byte, s Set) {
+	tx.Replace(key)
+	tx.create(key, s.v)
+	for e := range s.v.members.All() {
+		tx.change(opSetAdd, key).Bytes(e.Key)
+	}
+}
+
+func (tx *Tx) replaySet(op effect.Op, key []byte, r *effect.Reader) error {
+	s, err := tx.Set(key)
+	switch member := r.Bytes(); {
+	case err != nil:
+	case op == opSetAdd:
+		tx.AddMembers(&s, member)
+	case op == opSetRemove:
+		tx.RemoveMember(&s, member)
+	default:
+		err = effect.ErrMalformed
+	}
+	return err
+}

@@ -72,6 +72,44 @@ func TestRandomIsFair(t *testing.T) {
 	}
 }
 
+func TestSampleIsDistinctAndReachesEveryEntry(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	d := filled(numberedKeys(64), 0)
+	for _, count := range []int{1, 8, 9, 63, 64, 1000} {
+		reached := map[string]bool{}
+		for range 2000/count + 5 {
+			var sample []string
+			d.Sample(r, count, func(e Entry[struct{}]) {
+				sample, reached[string(e.Key)] = append(sample, string(e.Key)), true
+			})
+			slices.Sort(sample)
+			if want := min(count, d.Len()); len(sample) != want || len(slices.Compact(sample)) != want {
+				t.Fatalf("a sample of %d is %q", count, sample)
+			}
+		}
+		if len(reached) != d.Len() {
+			t.Errorf("samples of %d reached %d entries", count, len(reached))
+		}
+	}
+}
+
+func TestExpiredGoesInStepsWhenDeadlinesWerePutOff(t *testing.T) {
+	d := new(Dict[struct{}])
+	for _, key := range numberedKeys(maxSweptPages * maxPageBytes / maxInline) {
+		d.Put(key, maxInline, 10, struct{}{})
+		d.SetDeadline(key, 30)
+	}
+	calls := 0
+	for ; d.NextDeadline() != 30 && calls < 10; calls++ {
+		if keys := d.Expired(20, 1); len(keys) > 0 {
+			t.Fatalf("%q expired early", keys)
+		}
+	}
+	if calls < 2 || calls == 10 {
+		t.Errorf("sweeping %d pages took %d calls", len(d.table.pages), calls)
+	}
+}
+
 func TestScanTakesSmallSteps(t *testing.T) {
 	d := filled(numberedKeys(10_000), 0)
 	total := 0

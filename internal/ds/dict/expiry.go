@@ -38,10 +38,13 @@ func (d *Dict[R]) NextDeadline() int64 {
 	return d.only.deadlineMs
 }
 
+// maxSweptPages bounds a call of Expired that finds little, as when every
+// deadline has been put off.
+const maxSweptPages = 256
+
 // Expired returns copies of up to limit keys whose deadline is nowMs or
-// earlier. The caller must delete them: they may not be reported again. After
-// a call that returns fewer than limit, NextDeadline is past nowMs or 0.
-// Expired counts as a change to d.
+// earlier. The caller must delete them, as they may not be reported again, and
+// call again until NextDeadline is past nowMs or 0. Expired counts as a change.
 func (d *Dict[R]) Expired(nowMs int64, limit int) (keys [][]byte) {
 	if next := d.NextDeadline(); next == 0 || next > nowMs || limit <= 0 {
 		return nil
@@ -51,13 +54,15 @@ func (d *Dict[R]) Expired(nowMs int64, limit int) (keys [][]byte) {
 		return d.only.expired(nil, nowMs, limit)
 	}
 	var next int64
+	swept := 0
 	for range t.pages {
 		if t.sweep >= len(t.pages) {
 			t.sweep = 0
 		}
 		p := &t.pages[t.sweep]
 		if p.deadlineMs != 0 && p.deadlineMs <= nowMs {
-			if keys = p.expired(keys, nowMs, limit); len(keys) == limit {
+			keys = p.expired(keys, nowMs, limit)
+			if swept++; len(keys) == limit || swept == maxSweptPages {
 				return keys
 			}
 		}

@@ -101,3 +101,29 @@ func (d *Dict[R]) Random(r *rand.Rand) Entry[R] {
 		}
 	}
 }
+
+// Sample visits count different entries, each with the same chance, or all if
+// there are no more. visit must not change d.
+func (d *Dict[R]) Sample(r *rand.Rand, count int, visit func(Entry[R])) {
+	// A step of a walk costs about this many times less than a draw.
+	const drawCost = 8
+	if left := d.Len(); count > left/drawCost {
+		for e := range d.All() {
+			if count >= left || r.IntN(left) < count {
+				visit(e)
+				if count--; count == 0 {
+					return
+				}
+			}
+			left--
+		}
+		return
+	}
+	var drawn Dict[struct{}]
+	for drawn.Len() < count {
+		e := d.Random(r)
+		if _, added := drawn.Put(e.Key, 0, 0, struct{}{}); added {
+			visit(e)
+		}
+	}
+}
