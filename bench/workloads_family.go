@@ -61,9 +61,9 @@ func familyWorkloads() []workload {
 		{"PFADD c m{seq}", "TYPE c = string", []op{
 			{"pfadd-pfcount", "PFADD c n{rand:N}; PFCOUNT c"},
 		}},
-		{"GEOADD c {int:100}.{rand:999999937} 0.{int:1000} m{seq}", "ZCARD c = N", []op{
-			{"geoadd", "GEOADD c 0.{int:1000000} 0.5 m{rand:N}"},
-			{"geosearch", "GEOSEARCH c FROMMEMBER m{rand:N} BYRADIUS 200 m ASC COUNT 10"},
+		{"GEOADD c {seq}e-4 0.{int:1000} m{seq}", "ZCARD c = N", []op{
+			{"geoadd", "GEOADD c {rand:N}e-4 0.5 m{rand:N}"},
+			{"geosearch", "GEOSEARCH c FROMMEMBER m{rand:N} BYRADIUS 2 km ASC COUNT 10"},
 		}},
 	} {
 		for _, op := range family.ops {
