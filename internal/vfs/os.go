@@ -65,7 +65,7 @@ func (osFS) SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	return Close(f, f.Sync())
 }
 
 func (osFS) Lock(name string) (io.Closer, error) {
@@ -77,7 +77,7 @@ func (osFS) Lock(name string) (io.Closer, error) {
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			err = ErrLocked
 		}
-		return nil, errors.Join(&fs.PathError{Op: "lock", Path: name, Err: err}, f.Close())
+		return nil, Close(f, &fs.PathError{Op: "lock", Path: name, Err: err})
 	}
 	return f, nil
 }

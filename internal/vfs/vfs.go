@@ -77,30 +77,3 @@ func AlignedBuffer(n int) []byte {
 	skip := int(-uintptr(unsafe.Pointer(&b[0])) % BlockBytes)
 	return b[skip : skip+n : skip+n]
 }
-
-// ReadFile returns the contents of a small file.
-func ReadFile(fs FS, name string) ([]byte, error) {
-	f, err := fs.Open(name, Read)
-	if err != nil {
-		return nil, err
-	}
-	size, err := f.Size()
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	data := make([]byte, size)
-	_, err = io.ReadFull(io.NewSectionReader(f, 0, size), data)
-	return data, errors.Join(err, f.Close())
-}
-
-// WriteFile creates name with data and syncs it, but not its folder.
-func WriteFile(fs FS, name string, data []byte) error {
-	f, err := fs.Open(name, Create)
-	if err != nil {
-		return err
-	}
-	if _, err = f.WriteAt(data, 0); err == nil {
-		err = f.Sync()
-	}
-	return errors.Join(err, f.Close())
-}

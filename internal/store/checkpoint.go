@@ -1,0 +1,102 @@
+package store
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/millrace-mq/millrace/internal/vfs"
+)
+
+// A checkpoint file is a run of pieces, each
+//
+//	length (8) | CRC-32C (4) | effects
+const (
+	checkpoints      vfs.Series = "checkpoint"
+	pieceHeaderBytes            = 12
+)
+
+// pieceChecksum is seeded with the piece's place, so that one from elsewhere
+// does not pass.
+func pieceChecksum(number, off int64, effects []byte) uint32 {
+	return crc32.Update(uint32(number<<20^off), castagnoli, effects)
+}
+
+// Checkpoint saves the data as of the synced record index, and then cuts the
+// log there. dump emits that data in pieces, and may reuse their bytes. After a
+// failure nothing is lost, and a later checkpoint may succeed.
+func (s *Store) Checkpoint(index uint64, dump func(emit func(effects []byte) error) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastFile++
+	f, err := s.writeCheckpoint(s.lastFile, dump)
+	if err != nil {
+		return err
+	}
+	if err := s.fs.SyncDir(s.dir); err != nil {
+		return err
+	}
+	m := s.manifest
+	m.Start, m.Checkpoints = s.log.After(index), []file{f}
+	if err := s.publish(m); err != nil {
+		return err
+	}
+	if err := s.log.Cut(m.Start); err != nil {
+		return err
+	}
+	return s.sweep()
+}
+
+func (s *Store) writeCheckpoint(number int64, dump func(emit func([]byte) error) error) (file, error) {
+	w, err := vfs.NewWriter(s.fs, s.path(checkpoints.Name(number)))
+	if err != nil {
+		return file{}, err
+	}
+	var header [pieceHeaderBytes]byte
+	err = dump(func(effects []byte) error {
+		binary.LittleEndian.PutUint64(header[:], uint64(len(effects)))
+		binary.LittleEndian.PutUint32(header[8:], pieceChecksum(number, w.Len(), effects))
+		if _, err := w.Write(header[:]); err != nil {
+			return err
+		}
+		_, err := w.Write(effects)
+		return err
+	})
+	return file{number, w.Len()}, w.Finish(err)
+}
+
+func (s *Store) readCheckpoint(c file, apply func([]byte) error) (err error) {
+	path := s.path(checkpoints.Name(c.Number))
+	f, err := vfs.OpenSized(s.fs, path, vfs.Read, c.Bytes)
+	if err != nil {
+		return err
+	}
+	defer func() { err = vfs.Close(f, err) }()
+	r := bufio.NewReaderSize(io.NewSectionReader(f, 0, c.Bytes), 64<<10)
+	var header [pieceHeaderBytes]byte
+	var effects []byte
+	for off := int64(0); off < c.Bytes; off += pieceHeaderBytes + int64(len(effects)) {
+		room := c.Bytes - off - pieceHeaderBytes
+		if _, err := io.ReadFull(r, header[:]); err != nil && room >= 0 {
+			return err
+		}
+		length := int64(binary.LittleEndian.Uint64(header[:]))
+		if length < 0 || length > room {
+			return vfs.Damaged(path, off, "a piece runs past the end of the file")
+		}
+		effects = slices.Grow(effects[:0], int(length))[:length]
+		if _, err := io.ReadFull(r, effects); err != nil {
+			return err
+		}
+		if binary.LittleEndian.Uint32(header[8:]) != pieceChecksum(c.Number, off, effects) {
+			return vfs.Damaged(path, off, "the checksum does not match")
+		}
+		if err := apply(effects); err != nil {
+			return fmt.Errorf("%s at offset %d: %w", path, off, err)
+		}
+	}
+	return nil
+}

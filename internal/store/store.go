@@ -1,0 +1,161 @@
+// Package store is the data folder: a checkpoint of the data as of some
+// record, the log of the records since, and a manifest that names both.
+//
+// Invariants:
+//   - The manifest is replaced atomically, and names only synced files.
+//   - A file is removed only after a manifest that omits it is durable.
+//   - A folder that is refused is left as it was.
+//   - Files with other names than ours are never touched.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/millrace-mq/millrace/internal/vfs"
+	"github.com/millrace-mq/millrace/internal/wal"
+)
+
+const (
+	lockName = "lock"
+
+	defaultSegmentBytes  = 16 << 20
+	defaultSpareSegments = 16
+)
+
+// Options tune a store. The zero value means the defaults.
+type Options struct {
+	// SegmentBytes is the size of a new folder's log files, a multiple of 4 KiB.
+	SegmentBytes int64
+	// SpareSegments is how many used log files are kept for reuse.
+	SpareSegments int64
+}
+
+// Store is an open data folder. Append, Sync and Close belong to one
+// goroutine; the other methods may run beside them.
+type Store struct {
+	fs   vfs.FS
+	dir  string
+	lock io.Closer
+	log  *wal.Log
+
+	checkpointBytes atomic.Int64
+
+	mu       sync.Mutex // held for the whole of a checkpoint
+	manifest manifest   // the last one known to be durable
+	lastFile int64      // numbers are not reused, since a failed publish may have taken hold
+}
+
+// Open locks dir, creating it if need be, and feeds apply the checkpoint's
+// pieces and then each later record. The bytes are valid only during the call.
+// Damage is a *vfs.DamageError.
+func Open(fsys vfs.FS, dir string, o Options, apply func(effects []byte) error) (*Store, error) {
+	if err := fsys.MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	lock, err := fsys.Lock(filepath.Join(dir, lockName))
+	if errors.Is(err, vfs.ErrLocked) {
+		return nil, fmt.Errorf("data folder %s is %w", dir, vfs.ErrLocked)
+	} else if err != nil {
+		return nil, err
+	}
+	s := &Store{fs: fsys, dir: dir, lock: lock}
+	if err := s.recover(o, apply); err != nil {
+		if s.log != nil {
+			err = vfs.Close(s.log, err)
+		}
+		return nil, vfs.Close(lock, err)
+	}
+	return s, nil
+}
+
+func (s *Store) recover(o Options, apply func([]byte) error) error {
+	logOptions := wal.Options{
+		FS:            s.fs,
+		Dir:           s.dir,
+		SegmentBytes:  cmp.Or(o.SegmentBytes, defaultSegmentBytes),
+		SpareSegments: cmp.Or(o.SpareSegments, defaultSpareSegments),
+	}
+	m, err := s.readManifest()
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.create(logOptions)
+	} else if err != nil {
+		return err
+	}
+	for _, f := range m.Checkpoints {
+		if err := s.readCheckpoint(f, apply); err != nil {
+			return err
+		}
+	}
+	logOptions.SegmentBytes = m.SegmentBytes
+	s.log, err = wal.Open(logOptions, m.Start, m.Synced, func(r wal.Record) error { return apply(r.Payload) })
+	if err != nil {
+		return err
+	}
+	// Opening the log synced the folder, so the manifest is durable even if
+	// its writer was killed.
+	s.adopt(m)
+	return s.sweep()
+}
+
+// create starts a new folder. Its manifest is written under another name
+// first, which tells an interrupted start from a lost manifest.
+func (s *Store) create(logOptions wal.Options) error {
+	if err := s.checkUnused(); err != nil {
+		return err
+	}
+	m := manifest{SegmentBytes: logOptions.SegmentBytes}
+	if err := m.validate(); err != nil {
+		return err
+	}
+	if err := vfs.WriteFile(s.fs, s.path(firstManifestName), m.encode()); err != nil {
+		return err
+	}
+	err := s.fs.SyncDir(s.dir)
+	if err != nil {
+		return err
+	}
+	if s.log, err = wal.Create(logOptions); err != nil {
+		return err
+	}
+	return s.install(firstManifestName, m)
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Last returns the index of the last record, or 0 if there has been none.
+func (s *Store) Last() uint64 { return s.log.End().Index }
+
+// Append writes the record numbered Last()+1, which then survives kill -9.
+// A failure is final.
+func (s *Store) Append(index uint64, effects []byte) error {
+	return s.log.Append(wal.Record{Index: index, Payload: effects})
+}
+
+// Sync makes every appended record survive power loss. A failure is final.
+func (s *Store) Sync() error { return s.log.Sync() }
+
+// LogBytes returns the size of the log since the checkpoint.
+func (s *Store) LogBytes() int64 { return s.log.Bytes() }
+
+// CheckpointBytes returns the size of the checkpoint.
+func (s *Store) CheckpointBytes() int64 { return s.checkpointBytes.Load() }
+
+// Close waits for any checkpoint, syncs the log and marks a clean stop, after
+// which no loss at the log's end can pass for a tear.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.log.Close()
+	if m, end := s.manifest, s.log.End().Position; err == nil && m.Synced != end {
+		m.Synced = end
+		err = s.publish(m)
+	}
+	return vfs.Close(s.lock, err)
+}

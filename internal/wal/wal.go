@@ -1,0 +1,241 @@
+// Package wal stores committed transactions in order.
+//
+// The log is a run of numbered segment files of one fixed size. A record
+// starts on a 4 KiB block and flows through as many sectors, and segments, as
+// it needs:
+//
+//	record: term (8) | index (8) | length (8) | payload | zeros to the block's end
+//	sector: record bytes (500) | segment (4) | synced (2) | first (1) | version (1) | CRC-32C (4)
+//
+// A disk writes a sector whole or not at all, so after a crash each one is
+// new, blank, or valid with an older segment number. Anything else is damage.
+//
+// Invariants:
+//   - A record is replayed whole or not at all.
+//   - Record indexes rise by one, across segments too.
+//   - Once Sync returns nil, every appended record survives power loss.
+//   - A block that holds synced data is never written again.
+//   - A segment's successor exists before it fills, and is not written until it
+//     is synced. So only one segment can be torn, and none can vanish unseen.
+//   - A failed write or sync is final. The kernel may have dropped the dirty
+//     pages, so a retry could report false success.
+package wal
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/millrace-mq/millrace/internal/vfs"
+)
+
+const (
+	// MaxSegmentBytes is the largest segment that a sector's trailer can address.
+	MaxSegmentBytes = 1 << 16 * vfs.BlockBytes
+
+	maxWriteBytes = 2 << 20
+
+	// Syncing newly allocated blocks costs a file system journal commit, which
+	// doubles the time of a small write. So a small write into a hole carries
+	// zeros for those that follow. Large writes amortize the commit themselves.
+	smallWriteBytes = 64 << 10
+	aheadBytes      = 1 << 20
+)
+
+// Options describe a log.
+type Options struct {
+	FS  vfs.FS
+	Dir string
+	// SegmentBytes is a multiple of vfs.BlockBytes, fixed for the log's life.
+	SegmentBytes int64
+	// SpareSegments is how many used segments are kept for reuse.
+	SpareSegments int64
+}
+
+// Record is one batch of transactions.
+type Record struct {
+	Term, Index uint64
+	Payload     []byte
+}
+
+// Mark is the place in the log just after a record.
+type Mark struct {
+	Index uint64
+	// Position counts bytes from the start of segment zero.
+	Position int64
+}
+
+// Log is an open log. Append, Sync and Close belong to one goroutine; the
+// other methods may run beside them.
+type Log struct {
+	segments *segments
+	buf      []byte
+	err      error // the first failure
+
+	file      vfs.File // the segment being written
+	number    int64
+	off       int64 // where the next block goes
+	synced    int64
+	allocated int64 // the file has no holes before here
+
+	mu    sync.Mutex
+	first uint64  // the index that the log was last cut at
+	ends  []int64 // ends[i] is the position after record first+i
+}
+
+func newLog(o Options, from Mark) *Log {
+	return &Log{
+		segments: &segments{Options: o, oldest: from.Position / o.SegmentBytes, newest: -1},
+		buf:      vfs.AlignedBuffer(int(min(maxWriteBytes, o.SegmentBytes))),
+		first:    from.Index,
+		ends:     []int64{from.Position},
+	}
+}
+
+// Create starts an empty log, which can be reopened from the zero Mark.
+func Create(o Options) (*Log, error) {
+	l := newLog(o, Mark{})
+	if err := l.segments.ensure(0); err != nil {
+		return nil, err
+	}
+	if err := l.enter(0, 0); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Append writes r, which must follow the last record, without syncing it.
+func (l *Log) Append(r Record) error {
+	if l.err != nil {
+		return l.err
+	}
+	if last := l.End().Index; r.Index != last+1 {
+		panic(fmt.Sprintf("wal: record %d appended after %d", r.Index, last))
+	}
+	rest := r.Payload
+	for first := true; first || len(rest) > 0; first = false {
+		buf := l.buf[:min(int64(len(l.buf)), l.segments.SegmentBytes-l.off)]
+		n := 0
+		for ; n < len(buf) && (n == 0 || len(rest) > 0 || n%vfs.BlockBytes != 0); n += vfs.SectorBytes {
+			s := (*sector)(buf[n:])
+			t := trailer{segment: uint32(l.number), synced: l.synced, first: first && n == 0}
+			data := s[:dataBytes]
+			if t.first {
+				binary.LittleEndian.PutUint64(data, r.Term)
+				binary.LittleEndian.PutUint64(data[8:], r.Index)
+				binary.LittleEndian.PutUint64(data[16:], uint64(len(rest)))
+				data = data[headerBytes:]
+			}
+			copied := copy(data, rest)
+			clear(data[copied:])
+			rest = rest[copied:]
+			t.seal(s, l.off+int64(n))
+		}
+		if l.err = l.write(int64(n)); l.err != nil {
+			return l.err
+		}
+	}
+	l.mu.Lock()
+	l.ends = append(l.ends, l.position())
+	l.mu.Unlock()
+	return nil
+}
+
+func (l *Log) position() int64 { return l.number*l.segments.SegmentBytes + l.off }
+
+// write puts the first n bytes of the buffer at the end of the log.
+func (l *Log) write(n int64) error {
+	full := l.off+n == l.segments.SegmentBytes
+	if full {
+		if err := l.segments.ensure(l.number + 1); err != nil {
+			return err
+		}
+	}
+	padded := n
+	if l.off+n > l.allocated && n <= smallWriteBytes && l.segments.hasRoom(4*aheadBytes) {
+		padded = min(aheadBytes, l.segments.SegmentBytes-l.off)
+		clear(l.buf[n:padded])
+	}
+	if _, err := l.file.WriteAt(l.buf[:padded], l.off); err != nil {
+		return err
+	}
+	l.allocated = max(l.allocated, l.off+padded)
+	l.off += n
+	if !full {
+		return nil
+	}
+	if err := l.Sync(); err != nil {
+		return err
+	}
+	return l.enter(l.number+1, 0)
+}
+
+// enter moves to off in a segment, whose earlier bytes the caller sees synced.
+func (l *Log) enter(number, off int64) error {
+	f, used, err := l.segments.open(number, l.buf)
+	if err != nil {
+		return err
+	}
+	old := l.file
+	l.file, l.number, l.off, l.synced, l.allocated = f, number, off, off, 0
+	if used {
+		l.allocated = l.segments.SegmentBytes
+	}
+	if old == nil {
+		return nil
+	}
+	return old.Close()
+}
+
+// Sync makes every appended record durable.
+func (l *Log) Sync() error {
+	if l.err == nil && l.synced < l.off {
+		l.err = l.file.Sync()
+		l.synced = l.off
+	}
+	return l.err
+}
+
+// End returns the mark after the last record.
+func (l *Log) End() Mark {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	last := len(l.ends) - 1
+	return Mark{l.first + uint64(last), l.ends[last]}
+}
+
+// After returns the mark after a record, which must not lie before the last cut.
+func (l *Log) After(index uint64) Mark {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return Mark{index, l.ends[index-l.first]}
+}
+
+// Bytes returns the size on disk of the records since the last cut.
+func (l *Log) Bytes() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ends[len(l.ends)-1] - l.ends[0]
+}
+
+// Cut gives up the records before m. No later Open may start from before it.
+// Calls must not overlap.
+func (l *Log) Cut(m Mark) error {
+	l.mu.Lock()
+	l.ends = slices.Delete(l.ends, 0, int(m.Index-l.first))
+	l.first = m.Index
+	l.mu.Unlock()
+	return l.segments.release(m.Position/l.segments.SegmentBytes, l.End().Position/l.segments.SegmentBytes)
+}
+
+// Close syncs and closes the log.
+func (l *Log) Close() error {
+	err := l.Sync()
+	l.err = errors.New("the log is closed")
+	if closeErr := l.file.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
