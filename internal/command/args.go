@@ -24,6 +24,12 @@ func ErrArity(name string) error {
 	return resp.Errorf("ERR wrong number of arguments for '%s' command", name)
 }
 
+// ErrSubcommandArgs returns the error for a subcommand whose arguments do not fit.
+func ErrSubcommandArgs(args [][]byte) error {
+	return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
+		Quotable(args[1]), bytes.ToUpper(args[0]))
+}
+
 const quotableBytes = 128
 
 // Quotable returns as much of a client's argument as Redis quotes in an error.

@@ -20,7 +20,13 @@ type Spec struct {
 	// a negative one is a minimum.
 	Arity int
 	Flags Flags
-	Keys  []Keys
+	// Refine, if set, returns the flags of one call, as a script's own flags do.
+	Refine func(tx *keyspace.Tx, args [][]byte) Flags
+	Keys   []Keys
+	// Channels returns the channels that a call uses, and whether they are patterns.
+	Channels func(args [][]byte) (channels [][]byte, patterns bool)
+	// Secret reports whether args[i] is kept out of MONITOR and SLOWLOG.
+	Secret func(args [][]byte, i int) bool
 	// ACL holds the categories that Flags do not imply.
 	ACL Category
 	// Syntax shows the arguments after the name.
@@ -61,6 +67,7 @@ const (
 	MayWrite        // not a Write, but may change data or publish
 	Unqueued        // runs at once inside MULTI
 	WhileSubscribed // runs on a RESP2 connection that is subscribed
+
 )
 
 // Has reports whether any of the flags in mask is set.

@@ -33,6 +33,9 @@ const (
 	EventSubkeyspaceItem
 	EventSubkeyspaceEvent
 
+	// EventChannels holds the bits that choose channels: with none, nothing is sent.
+	EventChannels = EventKeyspace | EventKeyevent | EventSubkeyspace | EventSubkeyevent | EventSubkeyspaceItem | EventSubkeyspaceEvent
+
 	eventLetters = "g$lshzxetdanocKEmSTIV"
 	eventsOfA    = EventNew - 1
 )

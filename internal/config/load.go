@@ -53,49 +53,50 @@ func Load(args []string) (*Config, error) {
 	return c.Config, nil
 }
 
-// ReadLines calls use with the words of each line of a config or ACL file.
-// Errors name the file and the line.
-func ReadLines(path string, use func(words []string) error) error {
-	content, err := os.ReadFile(path)
+// ReadLines calls use with each line of a config or ACL file that is not blank
+// or a comment. Errors name the file and the line.
+func ReadLines(path string, use func(line []byte) error) error {
+	content, err := readText(path)
 	if err != nil {
 		return err
-	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
 	number := 0
 	for line := range bytes.Lines(content) {
 		number++
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' && !bytes.Contains(line, []byte("\r")) {
-			continue
+		switch line = bytes.TrimSpace(line); {
+		case bytes.ContainsRune(line, '\r'):
+			err = errors.New("lines end with a carriage return alone: save the file with LF or CRLF line ends")
+		case len(line) > 0 && line[0] != '#':
+			err = use(line)
 		}
-		if err := useLine(line, use); err != nil {
+		if err != nil {
 			return fmt.Errorf("%s:%d: %w", path, number, err)
 		}
 	}
 	return nil
 }
 
-func useLine(line []byte, use func(words []string) error) error {
-	if bytes.Contains(line, []byte("\r")) {
-		return errors.New("lines end with a carriage return alone: save the file with LF or CRLF line ends")
+func readText(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	}
-	split, ok := resp.SplitWords(line)
-	if !ok {
-		return errors.New("unbalanced quotes")
-	}
-	words := make([]string, len(split))
-	for i, word := range split {
-		words[i] = string(word)
-	}
-	return use(words)
+	return content, err
 }
 
 func (c loader) include(path string, depth int) error {
 	if depth > maxIncludeDepth {
 		return errors.New("files include each other")
 	}
-	return ReadLines(path, func(words []string) error {
+	return ReadLines(path, func(line []byte) error {
+		split, ok := resp.SplitWords(line)
+		if !ok {
+			return errors.New("unbalanced quotes")
+		}
+		words := make([]string, len(split))
+		for i, word := range split {
+			words[i] = string(word)
+		}
 		if err := c.apply(words[0], words[1:], depth); err != nil {
 			return fmt.Errorf("%+q: %w", words[0], err)
 		}

@@ -83,6 +83,8 @@ func (tx *Tx) Replay(effects []byte) error {
 	}(tx.Mode, tx.nowMs, tx.DB())
 	tx.Mode, tx.nowMs = Mode{Write: true, NoTouch: true}, 0
 
+	defer tx.measure()
+
 	var r effect.Reader
 	var key []byte
 	for r.Reset(effects); r.More(); tx.journal.truncate(0) {

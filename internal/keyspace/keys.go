@@ -116,8 +116,7 @@ func (tx *Tx) transfer(op effect.Op, key []byte, toDB int, toKey []byte) error {
 		tx.noteChanged(key)
 		tx.remove(key, &r)
 	} else if v != nil {
-		v = v.clone()
-		v.header().generation = tx.generation
+		v = tx.cloned(v)
 	}
 
 	tx.Select(toDB)
@@ -205,3 +204,15 @@ func (tx *Tx) RandomKey() ([]byte, bool) {
 
 // Warm fetches into the processor's cache what looking keys up will need.
 func (tx *Tx) Warm(keys [][]byte) { tx.db.keys.Warm(keys) }
+
+// MeanTTLMs estimates, from a sample, how long the keys that expire have left.
+func (tx *Tx) MeanTTLMs() int64 {
+	const sample = 1000
+	var sum, n float64
+	tx.db.keys.Scan(0, sample, func(r record) {
+		if r.DeadlineMs > tx.nowMs {
+			sum, n = sum+float64(r.DeadlineMs-tx.nowMs), n+1
+		}
+	})
+	return int64(min(sum/max(n, 1), 1<<62))
+}

@@ -67,6 +67,9 @@ func (tx *Tx) Commit(o Observer) {
 		tx.notes.all = emptied(tx.notes.all)
 	}
 	tx.notes.block = tx.notes.block[:0]
+	if len(tx.unmeasured) >= maxUnmeasured {
+		tx.measure()
+	}
 }
 
 func (n *note) tell(o Observer) {

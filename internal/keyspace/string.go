@@ -85,7 +85,7 @@ func (tx *Tx) putString(key []byte, old *record, text []byte, deadlineMs int64) 
 		tx.put(key, old, KindString, text, deadlineMs, nil)
 		return
 	}
-	tx.put(key, old, KindString, nil, deadlineMs, &longString{object{tx.generation}, bytes.Clone(text)})
+	tx.put(key, old, KindString, nil, deadlineMs, &longString{object{generation: tx.generation}, bytes.Clone(text)})
 }
 
 // PatchString writes patch at offset into the string at key, creating it and

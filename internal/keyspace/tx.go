@@ -52,6 +52,8 @@ type Tx struct {
 	wait      Wait
 	replaced  Kind // what Replace removed, until the key is created again
 
+	unmeasured []value
+
 	// generation counts snapshots. A value from an earlier one may be shared.
 	generation uint32
 	snapshots  atomic.Int32 // how many are not released
@@ -64,6 +66,8 @@ type database struct {
 	// alarms names, by deadline, the keys whose values have timers of their own.
 	alarms  dict.Dict[struct{}]
 	streams streamIndex
+	// valueBytes sums what the values held when they were last measured.
+	valueBytes int64
 }
 
 // Mode describes the command that is running.

@@ -38,7 +38,7 @@ type value interface {
 	clone() value
 	// dump writes effects that build the value under a missing key.
 	dump(d *dumper) error
-	// bytes estimates the memory that the value holds.
+	// bytes estimates the memory that the value holds, without walking it.
 	bytes() int
 }
 
@@ -60,6 +60,10 @@ type guarded interface {
 
 type object struct {
 	generation uint32 // in which the value was made or cloned
+	// What memory.go keeps.
+	unmeasured    bool
+	measuredBytes int64
+	home          *database
 }
 
 func (o *object) header() *object { return o }
@@ -134,15 +138,24 @@ func open[V value](tx *Tx, key []byte, kind Kind) (v V, err error) {
 // own returns key's value v in a form that no snapshot shares. A command that
 // only reads calls it before it expires part of a value.
 func own[V value](tx *Tx, key []byte, v V) V {
-	if v.header().generation == tx.generation {
+	h := v.header()
+	if h.generation == tx.generation {
+		tx.mayResize(h, v)
 		return v
 	}
 	if tx.snapshots.Load() > 0 {
-		v = v.clone().(V)
+		v = tx.cloned(v).(V)
+	} else {
+		h.generation = tx.generation
 	}
-	v.header().generation = tx.generation
 	r, _ := tx.db.keys.Get(key)
-	tx.write(key, v.kind(), usageOf(r.Value), nil, r.DeadlineMs, v)
+	tx.write(key, r.Ref, v.kind(), usageOf(r.Value), nil, r.DeadlineMs, v)
+	return v
+}
+
+func (tx *Tx) cloned(v value) value {
+	v = v.clone()
+	*v.header() = object{generation: tx.generation}
 	return v
 }
 
@@ -169,13 +182,13 @@ func (tx *Tx) put(key []byte, old *record, kind Kind, text []byte, deadlineMs in
 	if old.Ref != nil && old.Ref != v {
 		tx.db.alarms.Delete(key)
 	}
-	tx.write(key, kind, tx.usageAfterWrite(old), text, deadlineMs, v)
+	tx.write(key, old.Ref, kind, tx.usageAfterWrite(old), text, deadlineMs, v)
 }
 
 // remove deletes key's record old, with undo.
 func (tx *Tx) remove(key []byte, old *record) {
 	tx.remember(key, old)
-	tx.erase(key)
+	tx.erase(key, old.Ref)
 }
 
 // remember arranges for undo to put key's record back as it is.
@@ -187,16 +200,18 @@ func (tx *Tx) remember(key []byte, r *record) {
 	was := tx.keep(r.Value)
 	tx.onUndo(func() {
 		tx.Select(selected)
+		now, _ := tx.db.keys.Get(kept)
 		if kind == KindNone {
-			tx.erase(kept)
+			tx.erase(kept, now.Ref)
 			return
 		}
-		tx.write(kept, kind, usageOf(was), was[headerBytes:], deadlineMs, v)
+		tx.write(kept, now.Ref, kind, usageOf(was), was[headerBytes:], deadlineMs, v)
 		tx.settle(kept, v)
 	})
 }
 
-func (tx *Tx) write(key []byte, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
+func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
+	tx.account(old, v)
 	b, _ := tx.db.keys.Put(key, headerBytes+len(text), deadlineMs, v)
 	b[0], b[1] = byte(kind), byte(tx.generation)
 	u.store(b)
@@ -204,7 +219,8 @@ func (tx *Tx) write(key []byte, kind Kind, u usage, text []byte, deadlineMs int6
 	tx.dueBy(expiryDue(deadlineMs))
 }
 
-func (tx *Tx) erase(key []byte) {
+func (tx *Tx) erase(key []byte, old value) {
+	tx.account(old, nil)
 	tx.changes.removed(tx.selected, key)
 	if tx.db.alarms.Len() > 0 {
 		tx.db.alarms.Delete(key)

@@ -1,10 +1,14 @@
 package keyspace
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/millrace-mq/millrace/internal/resp"
+)
 
 // Wait describes what a blocked command waits for. The engine runs the command
 // again, with its arguments as the handler left them, whenever one of the keys
-// may serve it; at the timeout the reply is a null array.
+// may serve it; or until the timeout.
 type Wait struct {
 	Keys [][]byte
 	// Kind is what a key must hold for another try to be worth it.
@@ -19,6 +23,8 @@ type Wait struct {
 	TimeoutMs int64
 	// RetryAtMs, if not 0, is a Unix time at which to try again in any case.
 	RetryAtMs int64
+	// TimedOut writes the reply at the timeout. If nil, that is a null array.
+	TimedOut func(w *resp.Writer)
 }
 
 // ErrWait is what a handler returns, from [Tx.Block], to block its client.

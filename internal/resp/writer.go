@@ -89,7 +89,11 @@ func (w *Writer) line(t Type, s string) {
 }
 
 // Raw appends bytes that are already encoded.
-func (w *Writer) Raw(b []byte) { w.buf = append(w.buf, b...) }
+func (w *Writer) Raw(b []byte) {
+	if cap(w.buf)-len(w.buf) >= len(b) || w.grow(len(b)) {
+		w.buf = append(w.buf, b...)
+	}
+}
 
 // Status writes a simple string.
 func (w *Writer) Status(s string) { w.line(TypeStatus, s) }

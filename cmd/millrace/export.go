@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func export([]string) error { return errors.ErrUnsupported }

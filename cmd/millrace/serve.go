@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/node"
+	"github.com/millrace-mq/millrace/internal/version"
+)
+
+func serve(args []string) error {
+	cfg, err := config.Load(args)
+	if err != nil {
+		return err
+	}
+	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
+		return err
+	}
+	out := os.Stderr
+	if cfg.LogFile != "" {
+		if out, err = os.OpenFile(cfg.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+			return fmt.Errorf("logfile: %w", err)
+		}
+	}
+	var level slog.LevelVar
+	setLevel := func(cfg *config.Config) { level.Set(logLevel(cfg.LogLevel)) }
+	setLevel(cfg)
+	logger := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &level}))
+
+	n, err := node.Start(node.Options{Config: cfg, Logger: logger, Configured: setLevel})
+	if err != nil {
+		return err
+	}
+	// Until here a signal simply ends the process, which is safe at any moment.
+	signalled, restoreSignals := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer restoreSignals()
+	if cfg.PidFile != "" {
+		if err := os.WriteFile(cfg.PidFile, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
+			logger.Warn("could not write the pidfile", "error", err)
+		} else {
+			defer os.Remove(cfg.PidFile) //nolint:errcheck // A stale one does no harm.
+		}
+	}
+	announce(logger, cfg, n)
+
+	select {
+	case <-signalled.Done():
+		restoreSignals() // a second one ends the process at once
+		logger.Info("stopping")
+	case <-n.Done():
+	}
+	if err := n.Close(); err != nil {
+		return err
+	}
+	logger.Info("stopped cleanly")
+	return nil
+}
+
+func logLevel(name string) slog.Level {
+	return map[string]slog.Level{
+		"debug": slog.LevelDebug, "verbose": slog.LevelDebug, "notice": slog.LevelInfo,
+		"warning": slog.LevelWarn, "nothing": slog.LevelError + 1,
+	}[name]
+}
+
+func announce(logger *slog.Logger, cfg *config.Config, n *node.Node) {
+	logger.Info("millrace is ready to accept connections", "version", version.Own(), "listening", n.Addrs(), "data", cfg.Dir)
+	if risk := n.Risk(); risk != "" {
+		logger.Warn(risk)
+	} else {
+		logger.Info("every write is synced to disk before it is acknowledged")
+	}
+	target := "-s " + n.Addr().String()
+	if tcp, ok := n.Addr().(*net.TCPAddr); ok {
+		if target = fmt.Sprint("-p ", tcp.Port); !tcp.IP.IsLoopback() && !tcp.IP.IsUnspecified() {
+			target += " -h " + tcp.IP.String()
+		}
+	}
+	logger.Info("try: redis-cli " + target + " XADD jobs '*' task hello")
+
+	if socket := os.Getenv("NOTIFY_SOCKET"); socket != "" && cfg.Supervised != "no" {
+		if err := notifySystemd(socket); err != nil {
+			logger.Warn("could not tell systemd that the server is ready", "error", err)
+		}
+	}
+}
+
+func notifySystemd(socket string) error {
+	conn, err := net.Dial("unixgram", socket)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Write([]byte("READY=1\n"))
+	return errors.Join(err, conn.Close())
+}

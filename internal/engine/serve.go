@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"github.com/millrace-mq/millrace/internal/keyspace"
+	"github.com/millrace-mq/millrace/internal/resp"
+)
+
+// turnRequests bounds how many held requests a client runs before others get a turn.
+const turnRequests = 1024
+
+// Serve runs requests, which took up inputBytes, for c. If c cannot run them
+// yet it keeps copies, so the caller can go on reading and notice a hang-up.
+// Serve is called from outside the executor, and reports whether c is still open.
+func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool {
+	if e.gate.admit() != nil {
+		return false
+	}
+	e.enter()
+	defer e.leaveSending(c)
+	c.active = e.elapsed
+	c.bytesIn += int64(inputBytes)
+	e.Counters.InputBytes += int64(inputBytes)
+
+	next := 0
+	if c.held.Len() == 0 {
+		next = e.run(c, requests, 0, requests.Len())
+	}
+	for ; next < requests.Len() && c.state != closed; next++ {
+		c.held.AppendCopy(requests.At(next))
+	}
+	if c.inputBytes() > c.inputLimit(e.tx.Config) && c.state != closed {
+		e.cutOff(c, "client-query-buffer-limit", &e.Counters.InputCutoffs)
+	}
+	return c.state != closed
+}
+
+// run runs requests[from:to] for as long as c can, and returns the first that
+// is still to be run.
+func (e *Engine) run(c *Client, requests *resp.Requests, from, to int) int {
+	for ; from < to && c.state == running; from++ {
+		if !e.dispatch(c, requests.At(from)) {
+			break
+		}
+		if len(e.blocking.ready) > 0 && e.busy == nil {
+			e.serveBlocked()
+		}
+	}
+	return from
+}
+
+// resume lets c go on with its held requests at the end of this turn.
+func (e *Engine) resume(c *Client) {
+	if c.state != closed {
+		c.state, e.resumed = running, append(e.resumed, c)
+	}
+}
+
+func (e *Engine) runResumed() {
+	e.serveBlocked()
+	for i := 0; i < len(e.resumed); i++ {
+		c := e.resumed[i]
+		c.heldAt = e.run(c, &c.held, c.heldAt, min(c.held.Len(), c.heldAt+turnRequests))
+		c.dropDone()
+		switch {
+		case c.state == running && c.held.Len() > 0:
+			e.stall(c)
+		case c.hungUp && c.state != stalled && c.state != parked:
+			e.Close(c)
+		}
+		e.serveBlocked()
+	}
+	clear(e.resumed)
+	e.resumed = e.resumed[:0]
+}
+
+// stall stops c until its output has left. Its input is still read, or a client
+// that sends a whole pipeline before it reads would wait for ever.
+func (e *Engine) stall(c *Client) {
+	c.state = stalled
+	e.writer(c) // so that the turn's end reaches its outbox
+}
+
+func (e *Engine) unstall(c *Client) {
+	e.enterIdle()
+	defer e.leave()
+	c.awaitsDrain = false
+	e.resume(c)
+}
+
+// dropDone frees the held requests that have run.
+func (c *Client) dropDone() {
+	const worthCopying = 64
+	switch left := c.held.Len() - c.heldAt; {
+	case left == 0:
+		c.held.Reset()
+		c.heldAt = 0
+	case c.heldAt > max(left, worthCopying):
+		var rest resp.Requests
+		for i := c.heldAt; i < c.held.Len(); i++ {
+			rest.AppendCopy(c.held.At(i))
+		}
+		c.held, c.heldAt = rest, 0
+	}
+}
+
+// Offload is the error that a handler returns to finish its command outside the
+// executor, while its client waits. It may do so only if Mode.CanWait is set.
+// What the function passes to send goes to the client as it is, and send waits
+// for the client to read. A returned error is the reply.
+type Offload func(send func(encoded []byte) error) error
+
+func (Offload) Error() string { return "engine: the command goes on outside the executor" }
+
+func (e *Engine) offload(c *Client, work Offload) {
+	c.state = parked
+	go func() {
+		err := work(func(encoded []byte) error { return e.stream(c, encoded) })
+		e.enterIdle()
+		defer e.leave()
+		if err != nil {
+			e.writer(c).Error(err)
+		}
+		e.resume(c)
+	}()
+}
+
+func (e *Engine) stream(c *Client, encoded []byte) error {
+	e.enterIdle()
+	e.writer(c).Raw(encoded)
+	gone := c.state == closed
+	e.leave()
+	if gone {
+		return errStopped
+	}
+	if c.out.unsent.Load() > pooledBytes {
+		drained := make(chan struct{})
+		c.out.whenDrained(func() { close(drained) })
+		<-drained
+	}
+	return nil
+}
+
+// park runs load outside the executor, and then c's command again.
+func (e *Engine) park(c *Client, load keyspace.Parked) {
+	c.state = parked
+	go func() {
+		err := load()
+		e.enterIdle()
+		defer e.leave()
+		if err != nil && c.state == parked {
+			e.endWait(c, func(w *resp.Writer) { w.Error(err) })
+		} else {
+			e.resume(c)
+		}
+	}()
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// timerKeys bounds the work of one timer turn, so that a million keys
+	// expiring together do not pause clients.
+	timerKeys = 256
+	// sweepInterval is how often clients are checked against their limits. It
+	// also bounds how late a step of the wall clock can make a timer.
+	sweepInterval = time.Second
+)
+
+// timers is the one timer that drives expiry, alarms and sweeps.
+type timers struct {
+	dueMs     int64 // the keyspace's time that it is set for
+	nextSweep time.Duration
+	cancel    func() bool // nil unless it is set
+	rates     rates
+}
+
+func (t *timers) stop() {
+	if t.cancel != nil {
+		t.cancel()
+		t.cancel = nil
+	}
+}
+
+// scheduleTimers makes sure that tick runs when there is next something to do.
+func (e *Engine) scheduleTimers() {
+	t, dueMs := &e.timers, e.tx.NextDueMs()
+	if dueMs == 0 || e.pause.active {
+		dueMs = math.MaxInt64
+	}
+	if t.cancel != nil && dueMs >= t.dueMs || e.Stopping() {
+		return
+	}
+	t.stop()
+	wait := t.nextSweep - e.elapsed
+	if dueMs-e.nowMs() <= wait.Milliseconds() {
+		wait = time.Duration(max(dueMs, e.nowMs()))*time.Millisecond - e.wallOffset - e.elapsed
+	}
+	t.dueMs, t.cancel = dueMs, e.Clock.AfterFunc(wait, e.tick)
+}
+
+func (e *Engine) tick() {
+	e.enterIdle()
+	defer e.leave()
+	if e.timers.stop(); e.Stopping() {
+		return
+	}
+	if dueMs := e.tx.NextDueMs(); dueMs != 0 && dueMs <= e.nowMs() && !e.pause.active {
+		e.tx.RunTimers(timerKeys)
+		e.commit()
+		e.noteLatency("expire-cycle", e.Clock.Elapsed()-e.elapsed)
+	}
+	if e.elapsed >= e.timers.nextSweep {
+		e.timers.nextSweep = e.elapsed + sweepInterval
+		e.timers.rates.sample(e.Counters.Processed, e.elapsed)
+		e.Counters.PeakBytes = max(e.Counters.PeakBytes, e.tx.Bytes())
+		e.sweepClients()
+	}
+}
+
+// rates turns the count of commands into a rate.
+type rates struct {
+	processed int64
+	at        time.Duration
+	perSecond int64
+}
+
+func (r *rates) sample(processed int64, now time.Duration) {
+	if now > r.at {
+		r.perSecond = max(0, int64(float64(processed-r.processed)/(now-r.at).Seconds()))
+	}
+	r.processed, r.at = processed, now
+}
