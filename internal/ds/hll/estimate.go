@@ -4,7 +4,7 @@ import "math"
 
 // Count estimates how many distinct elements s holds, ignoring its cached count.
 func Count(s []byte) (uint64, error) {
-	if s[encodingAt] == dense {
+	if Dense(s) {
 		var u Union
 		mergeDense(&u.registers, s)
 		return u.Count(), nil

@@ -35,6 +35,9 @@ const (
 	sparse = 1
 )
 
+// ScratchBytes is room enough for any edit that does not turn a sketch dense.
+const ScratchBytes = 24
+
 // ErrCorrupt reports sparse runs that do not add up to the registers.
 var ErrCorrupt = errors.New("hll: corrupt sketch")
 
@@ -61,6 +64,9 @@ func Valid(s []byte) bool {
 	return s[encodingAt] == sparse || s[encodingAt] == dense && len(s) == denseBytes
 }
 
+// Dense reports whether edits to s keep its length.
+func Dense(s []byte) bool { return s[encodingAt] == dense }
+
 // Add returns the edit that counts element in s, if it changes a register.
 // The edit is built in scratch where it fits, and leaves the cached count to
 // [Invalidate]. A sparse sketch that would outgrow maxSparseBytes turns dense.
@@ -68,7 +74,7 @@ func Add(s, element []byte, maxSparseBytes int, scratch []byte) (e Edit, changed
 	h := murmur(element)
 	index := int(h % registerCount)
 	rank := uint8(bits.TrailingZeros64(h>>indexBits|1<<(maxRank-1)) + 1)
-	if s[encodingAt] == dense {
+	if Dense(s) {
 		e, changed = raiseDense(s, index, rank, scratch)
 		return e, changed, nil
 	}
@@ -78,12 +84,18 @@ func Add(s, element []byte, maxSparseBytes int, scratch []byte) (e Edit, changed
 			return e, changed, err
 		}
 	}
+	e, err = densify(s, index, rank)
+	return e, err == nil, err
+}
+
+// densify returns the edit that makes s dense and raises one register.
+func densify(s []byte, index int, rank uint8) (Edit, error) {
 	var u Union
 	if err := u.Merge(s); err != nil {
-		return Edit{}, false, err
+		return Edit{}, err
 	}
 	u.registers[index], u.dense = rank, true
-	return Edit{To: len(s), With: u.Encode(s, 0)}, true, nil
+	return Edit{To: len(s), With: u.Encode(s, 0)}, nil
 }
 
 // Cached returns the count in the header of s, unless it is stale.
@@ -103,7 +115,11 @@ func Invalidate(s, scratch []byte) Edit {
 
 // Diff returns the shortest single edit that turns before into after.
 func Diff(before, after []byte) Edit {
+	const stride = 64
 	from, to := 0, len(before)
+	for from+stride <= min(to, len(after)) && [stride]byte(before[from:]) == [stride]byte(after[from:]) {
+		from += stride
+	}
 	for from < to && from < len(after) && before[from] == after[from] {
 		from++
 	}

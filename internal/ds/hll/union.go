@@ -8,7 +8,7 @@ type Union struct {
 
 // Merge adds the elements counted in s. After an error u is of no use.
 func (u *Union) Merge(s []byte) error {
-	if s[encodingAt] == dense {
+	if Dense(s) {
 		u.dense = true
 		mergeDense(&u.registers, s)
 		return nil
@@ -39,11 +39,11 @@ func (u *Union) Count() uint64 {
 	return h.estimate()
 }
 
-// Encode returns the union as a sketch to replace old, whose cached count it
-// keeps as stale. It is sparse if every source was and it fits maxSparseBytes.
+// Encode returns the union as a sketch to replace old, if there is one, whose
+// header it keeps. It is sparse if every source was and it fits maxSparseBytes.
 func (u *Union) Encode(old []byte, maxSparseBytes int) []byte {
-	s := append([]byte(nil), old[:headerBytes]...)
-	s[staleAt] |= staleBit
+	s := New()[:headerBytes]
+	copy(s, old)
 	if !u.dense {
 		if s, ok := appendSparse(s, &u.registers, max(maxSparseBytes, len(old))); ok {
 			return s

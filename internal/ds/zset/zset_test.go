@@ -121,7 +121,7 @@ func TestAgainstModel(t *testing.T) {
 					continue
 				}
 				// Either side of a clone goes on changing while the other is read.
-				frozen, frozenModel := s.Clone(), maps.Clone(m)
+				frozen, frozenModel := new(s.Clone()), maps.Clone(m)
 				if rng.IntN(2) == 0 {
 					s, frozen = frozen, s
 				}
