@@ -1,0 +1,176 @@
+package zset
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/millrace-mq/millrace/internal/ds/dict"
+	"github.com/millrace-mq/millrace/internal/ds/zset"
+	"github.com/millrace-mq/millrace/internal/keyspace"
+)
+
+// An input is a sorted set, or a set whose scores are all 1.
+type input struct {
+	sorted keyspace.ZSet
+	plain  keyspace.Set // at least one of the two is empty
+	weight float64
+}
+
+func (in *input) open(tx *keyspace.Tx, key []byte) (err error) {
+	in.weight = 1
+	if tx.Peek(key).Kind == keyspace.KindSet {
+		in.plain, err = tx.Set(key)
+	} else {
+		in.sorted, err = tx.ZSet(key)
+	}
+	return err
+}
+
+func (in *input) len() int { return in.sorted.Len() + in.plain.Len() }
+
+func (in *input) score(member []byte) (float64, bool) {
+	if in.plain.Has(member) {
+		return 1, true
+	}
+	return in.sorted.Score(member)
+}
+
+// each visits the members, which stay valid until the input changes.
+func (in *input) each(visit func(member []byte, score float64) bool) {
+	in.plain.Members(func(member []byte) bool { return visit(member, 1) })
+	in.sorted.Walk(0, in.sorted.Len(), false, visit)
+}
+
+// An aggregate says how a member's scores in several inputs make one.
+type aggregate byte
+
+const (
+	sum aggregate = iota
+	least
+	greatest
+	tally // the sum of the weights alone
+)
+
+func (a aggregate) weigh(in *input, score float64) float64 {
+	if a == tally {
+		return in.weight
+	}
+	return float64(in.weight * score) // rounded, so that no processor fuses it with the sum
+}
+
+func (a aggregate) merge(total, score float64) float64 {
+	switch {
+	case a == sum || a == tally:
+		return zeroIfNaN(total + score)
+	case a == least && score < total, a == greatest && score > total:
+		return score
+	}
+	return total
+}
+
+func zeroIfNaN(f float64) float64 {
+	if math.IsNaN(f) {
+		return 0
+	}
+	return f
+}
+
+// A combination is a combiner with its arguments.
+type combination struct {
+	name       combiner
+	inputs     []input
+	how        aggregate
+	withScores bool
+	limit      int64
+}
+
+// entries returns the result, in no order.
+func (c *combination) entries() (entries []zset.Entry) {
+	collect := func(member []byte, score float64) bool {
+		entries = append(entries, zset.Entry{Member: member, Score: score})
+		return true
+	}
+	switch c.name {
+	case zunion, zunionstore:
+		entries = c.unite()
+	case zinter, zinterstore:
+		c.intersect(collect)
+	default:
+		c.subtract(collect)
+	}
+	return entries
+}
+
+// smallestFirst also fixes the order in which scores are added, and so their
+// rounding, to Redis's.
+func (c *combination) smallestFirst() {
+	slices.SortStableFunc(c.inputs, func(a, b input) int { return a.len() - b.len() })
+}
+
+// unite returns the members of any input.
+func (c *combination) unite() []zset.Entry {
+	c.smallestFirst()
+	totals := c.totals(c.inputs)
+	entries := make([]zset.Entry, 0, totals.Len())
+	for e := range totals.All() {
+		entries = append(entries, zset.Entry{Member: e.Key, Score: math.Float64frombits(binary.LittleEndian.Uint64(e.Value))})
+	}
+	return entries
+}
+
+// totals maps each member of the inputs to its aggregate score.
+func (c *combination) totals(inputs []input) *dict.Dict[struct{}] {
+	totals := new(dict.Dict[struct{}])
+	for i := range inputs {
+		inputs[i].each(func(member []byte, score float64) bool {
+			score = zeroIfNaN(c.how.weigh(&inputs[i], score))
+			total, added := totals.Put(member, 8, 0, struct{}{})
+			if !added {
+				score = c.how.merge(math.Float64frombits(binary.LittleEndian.Uint64(total)), score)
+			}
+			binary.LittleEndian.PutUint64(total, math.Float64bits(score))
+			return true
+		})
+	}
+	return totals
+}
+
+// intersect visits the members of every input.
+func (c *combination) intersect(visit func([]byte, float64) bool) {
+	c.smallestFirst()
+	c.inputs[0].each(func(member []byte, score float64) bool {
+		total := zeroIfNaN(c.how.weigh(&c.inputs[0], score))
+		for i := 1; i < len(c.inputs); i++ {
+			score, ok := c.inputs[i].score(member)
+			if !ok {
+				return true
+			}
+			total = c.how.merge(total, c.how.weigh(&c.inputs[i], score))
+		}
+		return visit(member, total)
+	})
+}
+
+// subtract visits the members that only the first input has.
+func (c *combination) subtract(visit func([]byte, float64) bool) {
+	first := &c.inputs[0]
+	// Asking an input about each of first's members costs more than listing a
+	// much smaller input once.
+	var asked, listed []input
+	for _, in := range c.inputs[1:] {
+		if in.len() < first.len()/4 {
+			listed = append(listed, in)
+		} else {
+			asked = append(asked, in)
+		}
+	}
+	excluded := c.totals(listed)
+	first.each(func(member []byte, score float64) bool {
+		_, found := excluded.Get(member)
+		for i := 0; i < len(asked) && !found; i++ {
+			_, found = asked[i].score(member)
+		}
+		return found || visit(member, score)
+	})
+}
