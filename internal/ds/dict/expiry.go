@@ -39,7 +39,7 @@ func (d *Dict[R]) NextDeadline() int64 {
 }
 
 // maxSweptPages bounds a call of Expired that finds little, as when every
-// deadline has been put off.
+// deadline has been put off. A greater limit raises it.
 const maxSweptPages = 256
 
 // Expired returns copies of up to limit keys whose deadline is nowMs or
@@ -62,7 +62,7 @@ func (d *Dict[R]) Expired(nowMs int64, limit int) (keys [][]byte) {
 		p := &t.pages[t.sweep]
 		if p.deadlineMs != 0 && p.deadlineMs <= nowMs {
 			keys = p.expired(keys, nowMs, limit)
-			if swept++; len(keys) == limit || swept == maxSweptPages {
+			if swept++; len(keys) == limit || swept == max(limit, maxSweptPages) {
 				return keys
 			}
 		}
