@@ -1,0 +1,137 @@
+package lua
+
+import "fmt"
+
+// Error is a value raised by a script, or the message of a fault in it.
+type Error struct {
+	Value Value
+	Position
+}
+
+func (e *Error) Error() string { return e.Value.String() }
+
+// Position is a line of a source. The zero Position is in native code.
+type Position struct {
+	Source string
+	Line   int
+}
+
+// prefix returns the position as it starts a message.
+func (p Position) prefix() string {
+	if p.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d: ", p.Source, p.Line)
+}
+
+// abort is the panic that no script can catch.
+type abort struct{ cause error }
+
+// Abort ends the run, whatever the script does, and has Protect return cause.
+func (s *State) Abort(cause error) {
+	s.abortedAt = s.innermost()
+	panic(abort{cause})
+}
+
+// AbortedAt returns the line that was running at the last abort.
+func (s *State) AbortedAt() Position { return s.abortedAt }
+
+func (f *frame) position() Position {
+	if f == nil || f.function == nil {
+		return Position{}
+	}
+	p := f.function.proto
+	return Position{p.chunk.name, int(p.lines[p.indexOf(f.at)])}
+}
+
+// innermost returns the position of the innermost Lua function.
+func (s *State) innermost() Position {
+	f := s.frame
+	for f != nil && f.function == nil {
+		f = f.caller
+	}
+	return f.position()
+}
+
+// where returns the position of the running native function's caller at level
+// 1, of that one's caller at level 2, and so on.
+func (s *State) where(level int) Position {
+	f := s.frame
+	for ; level > 1 && f != nil; level-- {
+		if f.tailCalled { // the level of the function that it replaced
+			if level--; level == 1 {
+				return Position{}
+			}
+		}
+		f = f.caller
+	}
+	return f.position()
+}
+
+// Throw raises v as an error.
+func (s *State) Throw(v Value) {
+	panic(&Error{v, s.innermost()})
+}
+
+// Errorf raises a message that starts with the script's position.
+func (s *State) Errorf(format string, args ...any) {
+	s.Throw(s.NewString(s.frame.position().prefix() + fmt.Sprintf(format, args...)))
+}
+
+// ArgError raises an error about the running native function's nth argument.
+func (s *State) ArgError(n int, problem string) {
+	called := operandName{name: "?"}
+	if f := s.frame; f.function != nil {
+		if register, ok := f.at.callee(); ok {
+			if o, ok := f.function.proto.operandName(f.at, register); ok {
+				called = o
+			}
+		}
+	}
+	if called.kind == "method" {
+		if n--; n == 0 {
+			s.Errorf("calling '%s' on bad self (%s)", called.name, problem)
+		}
+	}
+	s.Errorf("bad argument #%d to '%s' (%s)", n, called.name, problem)
+}
+
+// callee returns the register of the function that in calls, if it calls one.
+func (in *instruction) callee() (uint8, bool) {
+	if in.op == opIterate {
+		return in.a + loopRegisters, true
+	}
+	return in.a, in.op == opCall || in.op == opTailCall
+}
+
+// noRegister stands for an operand that the script has no name for.
+const noRegister = 255
+
+// typeError reports that v, from a register of the running instruction, does
+// not support an action.
+func (s *State) typeError(action string, v Value, register uint8) {
+	if f := s.frame; f.function != nil && f.at.op != opIterate {
+		if o, ok := f.function.proto.operandName(f.at, register); ok {
+			s.Errorf("attempt to %s %s '%s' (a %s value)", action, o.kind, o.name, v.Type())
+		}
+	}
+	s.Errorf("attempt to %s a %s value", action, v.Type())
+}
+
+// Try runs f, and returns the error that it raises, if any, with the stack as
+// it was before. An abort passes through.
+func (s *State) Try(f func()) (err *Error) {
+	frame, top, goDepth, text := s.frame, s.top, s.goDepth, len(s.text)
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case *Error:
+			err = r
+			s.frame, s.top, s.goDepth, s.text = frame, top, goDepth, s.text[:text]
+		default:
+			panic(r)
+		}
+	}()
+	f()
+	return nil
+}

@@ -1,0 +1,154 @@
+package lua
+
+// fallback runs an instruction that execute does not: one that allocates,
+// needs a metamethod, fails, or has used up the work quantum. It leaves f.at
+// at the instruction to go on after. A metamethod can move the stack, so
+// results are stored through s.stack, not r.
+func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
+	a := f.base + int(in.a)
+	if in.op == opSetList {
+		s.setList(r[in.a].table(), int(in.j), s.stack[a+1:s.end(a+1, in.b)])
+		return
+	}
+	s.top = f.base + f.function.proto.registers
+	var v Value
+	switch in.op {
+	case opGetTable:
+		v = s.index(r[in.b], r[in.c], in.b)
+	case opGetIndex:
+		v = s.index(r[in.b], in.k, in.b)
+	case opGetField:
+		v = s.field(r[in.b], in.name(), in.b)
+	case opSelf:
+		object := r[in.b]
+		v = s.field(object, in.name(), in.b)
+		s.stack[a+1] = object
+	case opSetTable:
+		s.assign(r[in.b], r[in.c], r[in.a], in.b)
+		return
+	case opSetField:
+		t := r[in.b].Table()
+		if t == nil || t.meta != nil || t.frozen || len(t.nodes) > maxOrderedNodes || !t.storeHashed(in.k, r[in.a], uint32(in.j)) {
+			s.assign(r[in.b], in.k, r[in.a], in.b)
+		}
+		return
+	case opNewTable:
+		v = s.NewTable(int(in.j), int(in.k.Float())).Value()
+	case opArgTable:
+		t := s.NewTable(f.varargs, 1)
+		s.setList(t, 0, s.stack[f.base-f.varargs:f.base])
+		s.SetField(t, "n", Int(f.varargs))
+		v = t.Value()
+	case opBox:
+		s.Charge(boxBytes)
+		v = reference(&box{value: r[in.a]}, tagBox)
+	case opClosure:
+		s.closure(in.k.proto(), r, in.a)
+		return
+	case opVarargs:
+		s.reserveStack(a + f.varargs)
+		s.place(a, s.stack[f.base-f.varargs:f.base], in.b)
+		return
+
+	case opAdd, opSub, opMul, opDiv, opMod, opPow:
+		v = s.arithmetic(in.op, r[in.b], r[in.c], in.b, in.c)
+	case opAddK, opSubK, opMulK, opDivK, opModK:
+		if op := in.op - opAddK + opAdd; in.c == 0 {
+			v = s.arithmetic(op, r[in.b], in.k, in.b, noRegister)
+		} else {
+			v = s.arithmetic(op, in.k, r[in.b], noRegister, in.b)
+		}
+	case opNegate:
+		v = s.arithmetic(opNegate, r[in.b], r[in.b], in.b, in.b)
+	case opLength:
+		if r[in.b].n != tagTable {
+			s.typeError("get length of", r[in.b], in.b)
+		}
+		v = Int(r[in.b].table().Len())
+	case opConcat:
+		v = s.concat(f.base, in.b, in.c)
+
+	case opLoop, opForLoop:
+		s.interrupt()
+		f.at = in.offset(in.j)
+		return
+	case opForPrepare:
+		if !s.prepareLoop(r[in.a:][:4]) {
+			f.at = in.offset(in.j)
+		}
+		return
+	default:
+		f.at = in.branch(s.test(in, r[in.a], r[in.b]))
+		return
+	}
+	s.stack[a] = v
+}
+
+func (s *State) test(in *instruction, a, b Value) bool {
+	switch in.op {
+	case opEq:
+		return s.equal(a, b)
+	case opEqK:
+		return s.equal(a, in.k)
+	case opLt:
+		return s.Less(a, b)
+	case opLe:
+		return s.lessOrEqual(a, b)
+	case opLtK:
+		return s.Less(a, in.k)
+	case opLeK:
+		return s.lessOrEqual(a, in.k)
+	case opGtK:
+		return s.Less(in.k, a)
+	}
+	return s.lessOrEqual(in.k, a)
+}
+
+// prepareLoop sets up a numeric loop's registers, and reports whether it runs.
+func (s *State) prepareLoop(r []Value) bool {
+	for i, v := range r[:3] {
+		if !v.IsNumber() {
+			f, ok := s.toNumber(v)
+			if !ok {
+				s.Errorf("'for' %s must be a number", [...]string{"initial value", "limit", "step"}[i])
+			}
+			r[i] = Number(f)
+		}
+	}
+	// The reference implementation steps back and then forward, and the
+	// rounding shows.
+	step := r[2].Float()
+	r[0] = number(r[0].Float() - step + step)
+	r[3] = r[0]
+	return inRange(r[0].Float(), r[1].Float(), step)
+}
+
+// iterate takes a step of a generic loop.
+func (s *State) iterate(f *frame, r *[windowSize]Value) called {
+	in := f.at
+	loop := (*[loopRegisters + 3]Value)(r[in.a:])
+	fn, t, control := loop[0], loop[1].Table(), loop[2]
+	if fn.n == tagFunction && fn.function().iterates == iteratesPairs && t != nil && in.c <= 2 {
+		// The cursor saves looking the key up, unless the table has moved it.
+		cursor := int(loop[3].Float())
+		if i := cursor - int(t.arraySize) - 1; uint(i) >= uint(len(t.nodes)) || t.nodes[i].key != control || control.IsNil() {
+			cursor = s.cursorAfter(t, control)
+		}
+		key, value, next := t.Next(cursor)
+		loop[3], loop[loopRegisters], loop[loopRegisters+1] = Int(next), key, value
+		s.Work(1 + (next-cursor)/8)
+		return calledNative
+	}
+	loop[loopRegisters], loop[loopRegisters+1], loop[loopRegisters+2] = fn, loop[1], control
+	at := f.base + int(in.a) + loopRegisters
+	return s.begin(at, at+3, in.c, noRegister)
+}
+
+func (s *State) cursorAfter(t *Table, key Value) int {
+	s.work -= len(key.Str()) / bytesPerWork
+	cursor, ok := t.cursorAfter(key)
+	if !ok {
+		s.Throw(String("invalid key to 'next'"))
+	}
+	return cursor
+}

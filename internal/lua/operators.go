@@ -1,0 +1,255 @@
+package lua
+
+import "math"
+
+// The names of metamethods and of other fields of metatables.
+var (
+	eventIndex     = NewName("__index")
+	eventNewIndex  = NewName("__newindex")
+	eventCall      = NewName("__call")
+	eventConcat    = NewName("__concat")
+	eventEq        = NewName("__eq")
+	eventLt        = NewName("__lt")
+	eventLe        = NewName("__le")
+	eventToString  = NewName("__tostring")
+	eventMetatable = NewName("__metatable")
+
+	arithmeticEvents = [...]Name{
+		opAdd: NewName("__add"), opSub: NewName("__sub"), opMul: NewName("__mul"), opDiv: NewName("__div"),
+		opMod: NewName("__mod"), opPow: NewName("__pow"), opNegate: NewName("__unm"),
+	}
+)
+
+// maxDelegation bounds a chain of __index or __newindex tables.
+const maxDelegation = 100
+
+func (s *State) metatable(v Value) *Table {
+	switch {
+	case v.n == tagTable:
+		return v.table().meta
+	case v.IsString():
+		return s.stringMeta
+	}
+	return nil
+}
+
+func (s *State) metamethod(v Value, event Name) Value {
+	if meta := s.metatable(v); meta != nil {
+		return meta.Field(event)
+	}
+	return Value{}
+}
+
+// Index returns object[key], with metamethods.
+func (s *State) Index(object, key Value) Value { return s.index(object, key, noRegister) }
+
+func (s *State) index(object, key Value, register uint8) Value {
+	s.work -= len(key.Str()) / bytesPerWork
+	for range maxDelegation {
+		if object.n == tagTable {
+			t := object.table()
+			if v := t.Get(key); !v.IsNil() || t.meta == nil {
+				return v
+			}
+		}
+		handler := s.metamethod(object, eventIndex)
+		switch {
+		case handler.n == tagFunction:
+			return s.callForOne(handler, object, key)
+		case handler.IsNil() && object.n == tagTable:
+			return Value{}
+		case handler.IsNil():
+			s.typeError("index", object, register)
+		}
+		object, register = handler, noRegister
+	}
+	s.Errorf("loop in gettable")
+	return Value{}
+}
+
+// field is index for a constant name, which it need not hash while it follows
+// an object to its class.
+func (s *State) field(object Value, name Name, register uint8) Value {
+	const shortChain = 4
+	for t, hops := object.Table(), 0; t != nil && hops < shortChain; hops++ {
+		if v := t.Field(name); !v.IsNil() || t.meta == nil {
+			return v
+		}
+		t = t.meta.Field(eventIndex).Table()
+	}
+	return s.index(object, name.key, register)
+}
+
+// assign does object[key] = v, with metamethods.
+func (s *State) assign(object, key, v Value, register uint8) {
+	s.work -= len(key.Str()) / bytesPerWork
+	for range maxDelegation {
+		handler := s.metamethod(object, eventNewIndex)
+		if t := object.Table(); t != nil {
+			if t.frozen {
+				s.Errorf(errFrozen)
+			}
+			if problem := keyProblem(key); problem != "" {
+				s.Errorf("%s", problem)
+			}
+			if handler.IsNil() || !t.Get(key).IsNil() {
+				s.store(t, key, v)
+				return
+			}
+		}
+		switch {
+		case handler.n == tagFunction:
+			s.callForOne(handler, object, key, v)
+			return
+		case handler.IsNil():
+			s.typeError("index", object, register)
+		}
+		object, register = handler, noRegister
+	}
+	s.Errorf("loop in settable")
+}
+
+func arithmetic(op opcode, x, y float64) float64 {
+	switch op {
+	case opAdd:
+		return x + y
+	case opSub:
+		return x - y
+	case opMul:
+		return x * y
+	case opDiv:
+		return x / y
+	case opMod:
+		return modulo(x, y)
+	case opPow:
+		return Pow(x, y)
+	}
+	return -x
+}
+
+// Pow is the ^ operator. It is exact for powers of ten, which math.Pow is not.
+func Pow(x, y float64) float64 {
+	switch n := int(y); {
+	case y == 2:
+		return x * x
+	case x == 10 && float64(n) == y:
+		return math.Pow10(n)
+	}
+	return Invalid(math.Pow(x, y), x+y)
+}
+
+// Invalid gives a NaN that an operation has made from a proper operand the
+// sign that C gives it, since tostring shows that.
+func Invalid(result, operand float64) float64 {
+	if result != result && operand == operand {
+		return math.Copysign(result, -1)
+	}
+	return result
+}
+
+// binaryMetamethod returns the handler of the left operand, or else the right's.
+func (s *State) binaryMetamethod(x, y Value, event Name) Value {
+	if handler := s.metamethod(x, event); !handler.IsNil() {
+		return handler
+	}
+	return s.metamethod(y, event)
+}
+
+func (s *State) arithmetic(op opcode, x, y Value, xRegister, yRegister uint8) Value {
+	a, xNumeric := s.toNumber(x)
+	b, yNumeric := s.toNumber(y)
+	if xNumeric && yNumeric {
+		return Number(arithmetic(op, a, b))
+	}
+	handler := s.binaryMetamethod(x, y, arithmeticEvents[op])
+	if handler.IsNil() {
+		if xNumeric {
+			x, xRegister = y, yRegister
+		}
+		s.typeError("perform arithmetic on", x, xRegister)
+	}
+	return s.callForOne(handler, x, y)
+}
+
+// concat joins the registers from first to last, from the right.
+func (s *State) concat(base int, first, last uint8) Value {
+	for first < last {
+		r := s.window(base)
+		from := last
+		for r[last].IsText() && from > first && r[from-1].IsText() {
+			from--
+		}
+		if from < last {
+			r[from], last = s.join(r[from:last+1]), from
+			continue
+		}
+		x, y := r[last-1], r[last]
+		handler := s.binaryMetamethod(x, y, eventConcat)
+		if handler.IsNil() {
+			if !x.IsText() {
+				last--
+			}
+			s.typeError("concatenate", r[last], last)
+		}
+		last--
+		v := s.callForOne(handler, x, y)
+		s.stack[base+int(last)] = v
+	}
+	return s.stack[base+int(first)]
+}
+
+// compareBy calls the handler of an event if both operands have the same one.
+func (s *State) compareBy(event Name, x, y Value) (holds, handled bool) {
+	handler := s.metamethod(x, event)
+	if handler.IsNil() || !RawEqual(handler, s.metamethod(y, event)) {
+		return false, false
+	}
+	return s.callForOne(handler, x, y).Truthy(), true
+}
+
+func (s *State) equal(x, y Value) bool {
+	s.work -= len(x.Str()) / bytesPerWork
+	if x.n == tagTable && y.n == tagTable && x != y {
+		holds, _ := s.compareBy(eventEq, x, y)
+		return holds
+	}
+	return RawEqual(x, y)
+}
+
+// Less returns x < y, with metamethods.
+func (s *State) Less(x, y Value) bool {
+	switch {
+	case x.IsNumber() && y.IsNumber():
+		return x.Float() < y.Float()
+	case x.IsString() && y.IsString():
+		s.work -= len(x.str()) / bytesPerWork
+		return x.str() < y.str()
+	}
+	holds, handled := s.compareBy(eventLt, x, y)
+	if !handled {
+		s.orderError(x, y)
+	}
+	return holds
+}
+
+// lessOrEqual returns x <= y for operands that are not both numbers.
+func (s *State) lessOrEqual(x, y Value) bool {
+	if x.IsString() && y.IsString() {
+		return !s.Less(y, x)
+	}
+	if holds, handled := s.compareBy(eventLe, x, y); handled {
+		return holds
+	}
+	greater, handled := s.compareBy(eventLt, y, x)
+	if !handled {
+		s.orderError(x, y)
+	}
+	return !greater
+}
+
+func (s *State) orderError(x, y Value) {
+	if x.Type() == y.Type() {
+		s.Errorf("attempt to compare two %s values", x.Type())
+	}
+	s.Errorf("attempt to compare %s with %s", x.Type(), y.Type())
+}
