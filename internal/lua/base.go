@@ -241,24 +241,26 @@ func baseLoad(s *State, args Args) Value {
 
 // load compiles source text; there is no bytecode to load.
 func (s *State) load(name string, read func() string) (fn Value) {
-	if err := s.Try(func() { fn = s.compile(chunkName(name), read()) }); err != nil {
+	const inSyntaxErrors, atRunTime = 80, 60 // the room that Lua gives the name
+	if err := s.Try(func() { fn = s.compile(chunkName(name, inSyntaxErrors), read()) }); err != nil {
 		return s.Return(Nil(), err.Value)
 	}
+	fn.function().proto.chunk.name = chunkName(name, atRunTime)
 	return fn
 }
 
 // chunkName returns what messages call a chunk that was loaded under a name.
-func chunkName(name string) string {
-	const maxName, maxExcerpt = 59, 43
+func chunkName(name string, room int) string {
+	const decoration = 17
 	name, _, _ = strings.Cut(name, "\x00")
 	if name != "" && (name[0] == '=' || name[0] == '@') {
-		return strings.Clone(name[1:min(len(name), 1+maxName)])
+		return strings.Clone(name[1:min(len(name), room)])
 	}
 	end := strings.IndexAny(name, "\r\n")
 	if end < 0 {
 		end = len(name)
 	}
-	if end = min(end, maxExcerpt); end < len(name) {
+	if end = min(end, room-decoration); end < len(name) {
 		name = name[:end] + "..."
 	}
 	return `[string "` + name + `"]`

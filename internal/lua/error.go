@@ -81,11 +81,9 @@ func (s *State) Errorf(format string, args ...any) {
 // ArgError raises an error about the running native function's nth argument.
 func (s *State) ArgError(n int, problem string) {
 	called := operandName{name: "?"}
-	if f := s.frame; f.function != nil {
-		if register, ok := f.at.callee(); ok {
-			if o, ok := f.function.proto.operandName(f.at, register); ok {
-				called = o
-			}
+	if register, ok := s.frame.calling(); ok {
+		if o, ok := s.frame.function.proto.operandName(s.frame.at, register); ok {
+			called = o
 		}
 	}
 	if called.kind == "method" {
@@ -96,12 +94,15 @@ func (s *State) ArgError(n int, problem string) {
 	s.Errorf("bad argument #%d to '%s' (%s)", n, called.name, problem)
 }
 
-// callee returns the register of the function that in calls, if it calls one.
-func (in *instruction) callee() (uint8, bool) {
-	if in.op == opIterate {
-		return in.a + loopRegisters, true
+// calling returns the register of the function that f's code is calling, if any.
+func (f *frame) calling() (uint8, bool) {
+	switch {
+	case f.function == nil:
+		return 0, false
+	case f.at.op == opIterate:
+		return f.at.a + loopRegisters, true
 	}
-	return in.a, in.op == opCall || in.op == opTailCall
+	return f.at.a, f.at.op == opCall || f.at.op == opTailCall
 }
 
 // noRegister stands for an operand that the script has no name for.

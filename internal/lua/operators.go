@@ -248,6 +248,9 @@ func (s *State) lessOrEqual(x, y Value) bool {
 }
 
 func (s *State) orderError(x, y Value) {
+	if _, fromNative := s.frame.calling(); fromNative {
+		s.pushNativeFrame() // so that the message has no position
+	}
 	if x.Type() == y.Type() {
 		s.Errorf("attempt to compare two %s values", x.Type())
 	}

@@ -84,6 +84,7 @@ func newThread(slots int) thread { return thread{stack: make([]Value, slots), fr
 // NewState returns a machine with the base and coroutine libraries.
 func NewState(limits Limits) *State {
 	s := &State{thread: newThread(initialStack), work: workQuantum, Limits: limits}
+	s.nextCensus = limits.Memory
 	s.Globals = s.NewTable(0, 0)
 	s.openBase()
 	s.openCoroutine()

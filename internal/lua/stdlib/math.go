@@ -26,7 +26,7 @@ func openMath(s *lua.State, seed uint64) *lua.Table {
 		"fmod":       binary(remainder),
 		"frexp":      mathFrexp,
 		"ldexp":      mathLdexp,
-		"log":        unary(signedNaN(math.Log)),
+		"log":        unary(math.Log),
 		"log10":      unary(log10),
 		"max":        extreme(+1),
 		"min":        extreme(-1),
