@@ -131,8 +131,8 @@ func (b *batch) fill(seq uint64, sent time.Duration) []byte {
 }
 
 func putDigits(field []byte, n uint64) {
-	for i := len(field) - 1; i >= 0; i-- {
-		field[i], n = '0'+byte(n%10), n/10
+	for i := range field {
+		field[len(field)-1-i], n = '0'+byte(n%10), n/10
 	}
 }
 

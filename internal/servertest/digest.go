@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Exchange is a command and its reply.
@@ -22,15 +23,15 @@ type Digest []Exchange
 // on database 0.
 func (c *Client) Digest() Digest {
 	c.t.Helper()
-	var list [][]string
-	for db := range 16 {
-		list = append(list, []string{"SELECT", strconv.Itoa(db)}, []string{"KEYS", "*"})
-	}
 	var d Digest
-	for db := range slices.Chunk(c.exchange(list), 2) {
-		if keys := db[1].Reply.Texts(); len(keys) > 0 {
-			slices.Sort(keys)
-			d = slices.Concat(d, c.exchange([][]string{db[0].Args}), c.digestKeys(keys))
+	for line := range strings.Lines(c.Must("INFO", "keyspace").Text) {
+		name, _, _ := strings.Cut(line, ":")
+		if db, ok := strings.CutPrefix(name, "db"); ok {
+			listed := c.exchange([][]string{{"SELECT", db}, {"KEYS", "*"}})
+			if keys := listed[1].Reply.Texts(); len(keys) > 0 {
+				slices.Sort(keys)
+				d = slices.Concat(d, listed[:1], c.digestKeys(keys))
+			}
 		}
 	}
 	c.Must("SELECT", "0")

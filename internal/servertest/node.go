@@ -1,0 +1,98 @@
+package servertest
+
+import (
+	"log/slog"
+	"net"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/millrace-mq/millrace/internal/clock"
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/node"
+	"github.com/millrace-mq/millrace/internal/vfs/memfs"
+)
+
+// Options say how to run a [Node]. The zero value is a default server on an
+// empty fake disk and the real clock.
+type Options struct {
+	Settings []string // names and values in turn, as CONFIG SET takes them
+	Clock    clock.Clock
+	Disk     *memfs.FS
+	Seed     uint64
+}
+
+// TinyChunks returns settings under which a few elements fill a chunk.
+func TinyChunks() []string { return []string{"chunk-bytes", "64"} }
+
+// NewClock returns a fake clock, which always starts at the same moment.
+func NewClock() *clock.Fake { return clock.NewFake(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)) }
+
+// Node is millrace inside the test's process, stopped when the test ends.
+type Node struct {
+	*node.Node
+	Options
+	t testing.TB
+}
+
+// Start runs millrace on a free loopback port.
+func Start(t testing.TB, o Options) *Node {
+	t.Helper()
+	n, err := TryStart(t, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+// TryStart is Start for tests in which starting may fail.
+func TryStart(t testing.TB, o Options) (*Node, error) {
+	if o.Disk == nil {
+		o.Disk = memfs.New(o.Seed)
+	}
+	n := &Node{Options: o, t: t}
+	t.Cleanup(n.Abort)
+	return n, n.start()
+}
+
+func (n *Node) start() error {
+	cfg := config.Default()
+	for setting := range slices.Chunk(n.Settings, 2) {
+		if err := cfg.Set(setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	n.Node, err = node.Start(node.Options{
+		Config: cfg, FS: n.Disk, Clock: n.Clock, Seed: n.Seed, Listener: listener,
+		Logger: slog.New(slog.NewTextHandler(n.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
+	})
+	if err != nil {
+		_ = listener.Close()
+	}
+	return err
+}
+
+// Abort stops the node at once, if it is running.
+func (n *Node) Abort() {
+	if n.Node != nil {
+		n.Node.Abort()
+		n.Node = nil
+	}
+}
+
+// Dial implements [Server].
+func (n *Node) Dial() *Client { return Dial(n.t, n.Addr()) }
+
+// Restart implements [Server] with a power cut.
+func (n *Node) Restart() {
+	n.t.Helper()
+	n.Abort()
+	n.Disk = n.Disk.PowerLoss()
+	if err := n.start(); err != nil {
+		n.t.Fatalf("starting after a power cut: %v", err)
+	}
+}
