@@ -9,3 +9,13 @@ func (tx *Tx) ReadString(key []byte) ([]byte, error) {
 	tx.Mode.Write = write
 	return text, err
 }
+
+// HoldString is ReadString for a command that reads several keys before it
+// writes. The result outlives other lookups, which may rearrange the table.
+func (tx *Tx) HoldString(key []byte) ([]byte, error) {
+	text, err := tx.ReadString(key)
+	if 0 < len(text) && len(text) <= shortStringBytes {
+		text = tx.keep(text)
+	}
+	return text, err
+}

@@ -39,9 +39,7 @@ func parseLCSOptions(args [][]byte) (o lcsOptions, err error) {
 }
 
 func lcs(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	// The second lookup may expire a key, which ends the first one's view.
-	a, errA := tx.String(args[1])
-	a = slices.Clone(a)
+	a, errA := tx.HoldString(args[1])
 	b, errB := tx.String(args[2])
 	if errA != nil || errB != nil {
 		return resp.Error("ERR The specified keys must contain string values")

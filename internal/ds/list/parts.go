@@ -1,0 +1,41 @@
+package list
+
+import (
+	"iter"
+
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
+)
+
+// Sealed describes consecutive elements that lie in one chunk. With the open
+// ends, these let a checkpoint store a list without reading its chunks.
+type Sealed struct {
+	Chunk    *chunk.Chunk
+	From, To int
+	Reversed bool
+}
+
+// Sealed yields the sealed part of the list, from head to tail.
+func (l *List) Sealed() iter.Seq[Sealed] {
+	return func(yield func(Sealed) bool) {
+		for _, r := range l.middle.all() {
+			if !yield(Sealed{r.chunk, int(r.from), int(r.to), r.reversed}) {
+				return
+			}
+		}
+	}
+}
+
+// Open yields the elements of an open end, in the order to push them.
+func (l *List) Open(e End) iter.Seq[[]byte] { return Elements{l.ends[e : e+1]}.From(e.Opposite()) }
+
+// Valid reports whether the chunk is large enough to hold the elements.
+func (s Sealed) Valid() bool {
+	return 0 <= s.From && s.From < s.To && s.To <= min(s.Chunk.Len(), maxPageBytes)/slotBytes
+}
+
+// Append adds the elements of a valid s at the tail.
+func (l *List) Append(s Sealed) {
+	l.sealEnd(Tail)
+	l.attach(Tail, run{chunk: s.Chunk, span: span{uint16(s.From), uint16(s.To), s.Reversed}})
+	l.len += s.To - s.From
+}
