@@ -12,8 +12,7 @@ func (v *listValue) clone() value { return &listValue{List: *v.Clone()} }
 
 func (v *listValue) bytes() int {
 	const emptyBytes = 128
-	_, resident := v.Bytes()
-	return emptyBytes + resident
+	return emptyBytes + v.OpenBytes() + v.SealedBytes()
 }
 
 // List is the list at a key, for the length of one command. A missing key is

@@ -119,24 +119,15 @@ func (b *buffer) rewindIfEmpty() {
 	}
 }
 
-// OpenBytes returns the memory that the open ends hold. An emptied list keeps
-// it, and so can be filled again without allocating.
-func (l *List) OpenBytes() int { return len(l.ends[Head].page) + len(l.ends[Tail].page) }
-
-// Bytes returns the list's size, and how much of that is in memory. It takes
-// time in proportion to the number of chunks.
-func (l *List) Bytes() (total, resident int) {
-	total = l.OpenBytes()
-	resident = total
-	all := l.middle.all()
-	for i, r := range all {
-		if i == 0 || r.chunk != all[i-1].chunk {
-			total += r.chunk.Len()
-			resident += r.chunk.Resident()
-		}
-	}
-	return total, resident
+// OpenBytes returns the memory that the list holds apart from its chunks.
+func (l *List) OpenBytes() int {
+	const runBytes = 24
+	return len(l.ends[Head].page) + len(l.ends[Tail].page) + runBytes*len(l.middle.buf)
 }
+
+// SealedBytes returns the size of the chunks, in memory or not. A chunk counts
+// once for each run in it.
+func (l *List) SealedBytes() int { return l.middle.bytes }
 
 func (l *List) checkRange(from, to int) {
 	if from < 0 || from > to || to > l.len {

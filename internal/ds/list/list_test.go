@@ -158,6 +158,9 @@ func (t *trial) check() {
 	if got := contents(t.list, 0, n, Head); !slices.Equal(got, t.model) {
 		t.Fatalf("list = %.20q, want %.20q", got, t.model)
 	}
+	if got, want := t.list.SealedBytes(), chunkBytes(t.list.middle.all()); got != want {
+		t.Fatalf("SealedBytes = %d, want %d", got, want)
+	}
 	from := t.rng.IntN(n + 1)
 	to := from + t.rng.IntN(min(n-from, 20)+1)
 	got := contents(t.list, from, to, Tail)
@@ -205,6 +208,27 @@ func TestClonesAreIndependent(t *testing.T) {
 		trial.check()
 	}
 	readers.Wait()
+}
+
+func TestPartsRebuildTheList(t *testing.T) {
+	trial := newTrial(t, 2, 128, 40)
+	for range 500 {
+		trial.step()
+		rebuilt := New(64)
+		for s := range trial.list.Sealed() {
+			if !s.Valid() {
+				t.Fatalf("%+v is not valid", s)
+			}
+			rebuilt.Append(s)
+		}
+		for _, e := range []End{Head, Tail} {
+			for elem := range trial.list.Open(e) {
+				rebuilt.Push(e, elem)
+			}
+		}
+		trial.list = rebuilt
+		trial.check()
+	}
 }
 
 func filled(n, elemBytes int) *List {
@@ -258,9 +282,9 @@ func TestMemoryFollowsContents(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, l := range map[string]*List{"capped": capped, "inserted": inserted, "thinned": thinned} {
-		total, _ := l.Bytes()
-		if name != "capped" {
-			total -= l.OpenBytes()
+		total := l.SealedBytes()
+		if name == "capped" {
+			total += l.OpenBytes()
 		}
 		if chunks := len(l.middle.all()); total > 4*22*l.Len() || chunks > l.Len()/20 {
 			t.Errorf("%s: %d elements take %d bytes in %d chunks", name, l.Len(), total, chunks)

@@ -27,6 +27,14 @@ func (r *run) part(i, j int) run { return run{r.chunk, r.start + i, r.slice(i, j
 type runs struct {
 	buf    []run
 	lo, hi int
+	bytes  int // of the runs' chunks
+}
+
+func chunkBytes(all []run) (n int) {
+	for _, r := range all {
+		n += r.chunk.Len()
+	}
+	return n
 }
 
 func (d *runs) all() []run { return d.buf[d.lo:d.hi] }
@@ -66,6 +74,7 @@ func (d *runs) split(i int) int {
 // replace puts other runs in the place of runs i to j. It moves and renumbers
 // whichever side has fewer.
 func (d *runs) replace(i, j int, with ...run) {
+	d.bytes += chunkBytes(with) - chunkBytes(d.all()[i:j])
 	growth := len(with) - (j - i)
 	atFront := i < d.hi-d.lo-j
 	if atFront && d.lo < growth || !atFront && len(d.buf)-d.hi < growth {
@@ -128,6 +137,7 @@ func (d *runs) drop(e End, n int) int {
 			return n
 		}
 		left -= r.len()
+		d.bytes -= r.chunk.Len()
 		*r = run{}
 		if e == Head {
 			d.lo++

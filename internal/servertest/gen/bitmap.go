@@ -5,6 +5,21 @@ func bitmapFamily() Family {
 		Name: "bitmap",
 		With: []string{"list"},
 		Commands: `
+			bit    = <0..40>|<0..40>|<0..700>|(<0..3000>|-1|4294967296)
+			unit   = BYTE|BIT
+			type   = (i|u)(<1..9>|<1..63>)|i64|(u63|u64)
+			place  = <bit>|'#'<0..9>
+			amount = <int>|<int>|<edge>|<-300..300>
+			field  = GET <type> <place>|(SET|INCRBY) <type> <place> <amount>|OVERFLOW (WRAP|SAT|FAIL)
+			2* SET <bitmap> (<val>|'\xff\xff\xff\xff\xff\xff\xff\xff\xff'|'\x00\x00') [EX <ttl>]
+			DEL <bitmap>
+			4* SETBIT <bitmap> <bit> (0|1)
+			GETBIT <bitmap> <bit>
+			3* BITCOUNT <bitmap> [<index> <index> [<unit>]]
+			4* BITPOS <bitmap> (0|1) (|<index>|<index> <index>|<index> <index> <unit>)
+			3* BITOP (AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE) <bitmap> {<bitmap>}
+			6* BITFIELD <bitmap> {0..5: <field>}
+			BITFIELD_RO <bitmap> {GET <type> <place>} [<field>]
 		`,
 		Rules: Rules{},
 	}
