@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
-	"github.com/millrace-mq/millrace/internal/clock"
 	"github.com/millrace-mq/millrace/internal/servertest"
 	"github.com/millrace-mq/millrace/internal/servertest/gen"
 )
@@ -14,17 +14,13 @@ import (
 // TestReplay checks that a power cut changes nothing that can be read.
 func TestReplay(t *testing.T) {
 	t.Parallel()
-	forEachFamily(t, gen.MillraceOnly, withFaults, func(t *testing.T, seed uint64, steps []gen.Step) *failure {
-		return newHistory(t, seed).play(steps, (*history).do)
-	})
+	forEachFamily(t, gen.MillraceOnly, withFaults, keepsItsData)
 }
 
-// TestUndo rolls each step back before it lets it stand.
+// TestUndo checks that a rollback does not either.
 func TestUndo(t *testing.T) {
 	t.Parallel()
-	forEachFamily(t, gen.MillraceOnly, withFaults, func(t *testing.T, seed uint64, steps []gen.Step) *failure {
-		return newHistory(t, seed).play(steps, (*history).undoThenDo)
-	})
+	forEachFamily(t, gen.MillraceOnly, withRollbacks, keepsItsData)
 }
 
 // The steps that withFaults adds.
@@ -64,70 +60,83 @@ func withFaults(seed uint64, steps []gen.Step) []gen.Step {
 	return planned
 }
 
-// history is one life of a server on a fake clock, through all its restarts.
-type history struct {
-	*driver
-	node  *servertest.Node
-	clock *clock.Fake
+// doomed is the connection whose transactions all fail.
+const doomed = "u"
+
+// withRollbacks has every few steps rolled back, singly and then together,
+// before it lets them stand.
+func withRollbacks(seed uint64, steps []gen.Step) []gen.Step {
+	var planned []gen.Step
+	rollBack := func(commands [][]string) {
+		commands = slices.Concat([][]string{{"MULTI", "ATOMIC"}}, commands, [][]string{{"PING", "too", "many"}, {"EXEC"}})
+		planned = append(planned, gen.Step{Conn: doomed, Commands: commands})
+	}
+	for few := range slices.Chunk(withFaults(seed, steps), 6) {
+		var together [][]string
+		for _, step := range few {
+			commands := slices.DeleteFunc(slices.Clone(step.Commands), func(args []string) bool {
+				return slices.Contains([]string{"MULTI", "EXEC", "DISCARD", "WATCH", "BGREWRITEAOF", sleep, restart, awaitCheckpoint}, args[0])
+			})
+			if step.Role != gen.Subscriber && len(commands) > 0 {
+				rollBack(commands)
+				together = append(together, commands...)
+			}
+		}
+		rollBack(together)
+		planned = append(planned, few...)
+	}
+	return planned
 }
 
-func newHistory(t *testing.T, seed uint64) *history {
-	options, fake := optionsFor(seed), servertest.NewClock()
-	options.Clock = fake
+// keepsItsData runs the steps and a last restart on a fake clock. No restart
+// may change the data, nor any run of rollbacks.
+func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
+	options, clock := optionsFor(seed), servertest.NewClock()
+	options.Clock = clock
 	node := servertest.Start(t, options)
-	return &history{newDriver(t, node), node, fake}
-}
+	defer node.Abort()
+	d := newDriver(t, node)
+	isDoomed := func(i int) bool { return i >= 0 && i < len(steps) && steps[i].Conn == doomed }
 
-// play ends with a restart, and passes the generated steps to do.
-func (h *history) play(steps []gen.Step, do func(*history, gen.Step) string) *failure {
-	defer h.node.Abort()
+	var before servertest.Digest
+	changedBy := func(what string) string {
+		if diff := d.control().Digest().Diff(before); diff != "" {
+			return what + " changed the data:\n" + diff
+		}
+		return ""
+	}
 	for i, step := range slices.Concat(steps, []gen.Step{{Commands: [][]string{{restart}}}}) {
 		var problem string
-		switch args := step.Commands[0]; args[0] {
-		case sleep:
-			h.note("a", args...)
-			h.clock.Advance(milliseconds(h.t, args[1]))
-			h.settle()
-		case awaitCheckpoint:
-			h.note("a", sleep, "100")
-			waitForCheckpoint(h.t, h.control())
-		case restart:
-			problem = h.leavesDataAlone("a restart", h.restart)
+		switch args := step.Commands[0]; {
+		case args[0] == sleep:
+			d.note("a", args...)
+			clock.Advance(milliseconds(t, args[1]))
+			d.settle()
+		case args[0] == awaitCheckpoint:
+			d.note("a", sleep, "100")
+			waitForCheckpoint(t, d.control())
+		case args[0] == restart:
+			before = d.control().Digest()
+			d.restart()
+			problem = changedBy("a restart")
+		case isDoomed(i):
+			if !isDoomed(i - 1) {
+				before = d.control().Digest()
+			}
+			events := d.run(step)
+			if last := events[len(events)-1]; last.conn != doomed || !strings.HasPrefix(last.Reply.Text, "EXECABORT") {
+				problem = "a rollback let this out:\n" + last.String()
+			} else if !isDoomed(i + 1) {
+				problem = changedBy("a rollback")
+			}
 		default:
-			problem = do(h, step)
+			problem = d.do(step)
 		}
 		if problem != "" {
-			return &failure{problem, min(i+1, len(steps)), h.sent}
+			return &failure{problem, min(i+1, len(steps)), d.sent}
 		}
 	}
 	return nil
-}
-
-func (h *history) leavesDataAlone(what string, act func()) (problem string) {
-	before := h.control().Digest()
-	act()
-	if diff := h.control().Digest().Diff(before); diff != "" {
-		return what + " changed the data:\n" + diff
-	}
-	return ""
-}
-
-func (h *history) undoThenDo(step gen.Step) (problem string) {
-	commands := slices.DeleteFunc(slices.Clone(step.Commands), func(args []string) bool {
-		return slices.Contains([]string{"MULTI", "EXEC", "DISCARD", "WATCH", "BGREWRITEAOF"}, args[0])
-	})
-	if step.Role == gen.Subscriber || len(commands) == 0 {
-		return h.do(step)
-	}
-	var events []event
-	doomed := slices.Concat([][]string{{"MULTI", "ATOMIC"}}, commands, [][]string{{"PING", "too", "many"}, {"EXEC"}})
-	if problem := h.leavesDataAlone("a rollback", func() { events = h.run(gen.Step{Conn: "u", Commands: doomed}) }); problem != "" {
-		return problem
-	}
-	if last := events[len(events)-1]; last.conn != "u" || !last.Reply.Matches("-EXECABORT …") {
-		return "a rollback let this out:\n" + last.String()
-	}
-	return h.do(step)
 }
 
 func waitForCheckpoint(t *testing.T, c *servertest.Client) {

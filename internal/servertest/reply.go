@@ -73,10 +73,19 @@ func (r Reply) Equal(o Reply) bool {
 // Sort orders the elements, keeping each run of width together.
 func (r *Reply) Sort(width int) {
 	runs := slices.Collect(slices.Chunk(r.Elems, width))
-	slices.SortFunc(runs, func(a, b []Reply) int {
-		return strings.Compare(Reply{Kind: Array, Elems: a}.String(), Reply{Kind: Array, Elems: b}.String())
-	})
+	slices.SortFunc(runs, compare)
 	r.Elems = slices.Concat(runs...)
+}
+
+func compare(a, b []Reply) int {
+	for i := range min(len(a), len(b)) {
+		if order := strings.Compare(a[i].Text, b[i].Text); order != 0 {
+			return order
+		} else if order := compare(a[i].Elems, b[i].Elems); order != 0 {
+			return order
+		}
+	}
+	return len(a) - len(b)
 }
 
 // Fields calls f on whatever follows one of the names, at any depth.
