@@ -25,9 +25,10 @@ func TestUndo(t *testing.T) {
 
 // The steps that withFaults adds.
 const (
-	sleep           = "SLEEP"
-	restart         = "RESTART"
-	awaitCheckpoint = "AWAIT-CHECKPOINT"
+	sleep            = "SLEEP"
+	restart          = "RESTART"
+	beginCheckpoint  = "BGREWRITEAOF"
+	finishCheckpoint = "FINISH-CHECKPOINT"
 )
 
 // withFaults scatters passing time and power cuts among the steps, and
@@ -36,26 +37,19 @@ func withFaults(seed uint64, steps []gen.Step) []gen.Step {
 	random := rand.New(rand.NewPCG(seed, 1))
 	var planned []gen.Step
 	add := func(args ...string) { planned = append(planned, gen.Step{Conn: "a", Commands: [][]string{args}}) }
-	for i := 0; i < len(steps); i++ {
-		switch n := random.IntN(100); {
+	for i, step := range steps {
+		switch n, late := random.IntN(100), i > len(steps)/2; {
 		case n < 8:
 			add(sleep, strconv.Itoa(1+random.IntN(1+random.IntN(2000))))
 		case n < 10 || i == len(steps)/2:
 			add(restart)
-		case n < 14 && i > len(steps)/2:
-			// Writes in the same pipeline are sure to meet the checkpoint.
-			add("BGREWRITEAOF")
-			for last := &planned[len(planned)-1]; i+1 < len(steps) && steps[i].Role == gen.Worker && random.IntN(8) > 0; i++ {
-				last.Commands = append(last.Commands, steps[i].Commands...)
-			}
-			if random.IntN(4) > 0 {
-				add(awaitCheckpoint)
-			}
-			if random.IntN(2) > 0 {
-				add(restart)
-			}
+		case n < 15 && late:
+			add(beginCheckpoint)
+		case n < 18 && late:
+			add(finishCheckpoint)
+			add(restart)
 		}
-		planned = append(planned, steps[i])
+		planned = append(planned, step)
 	}
 	return planned
 }
@@ -75,7 +69,7 @@ func withRollbacks(seed uint64, steps []gen.Step) []gen.Step {
 		var together [][]string
 		for _, step := range few {
 			commands := slices.DeleteFunc(slices.Clone(step.Commands), func(args []string) bool {
-				return slices.Contains([]string{"MULTI", "EXEC", "DISCARD", "WATCH", "BGREWRITEAOF", sleep, restart, awaitCheckpoint}, args[0])
+				return slices.Contains([]string{"MULTI", "EXEC", "DISCARD", "WATCH", sleep, restart, beginCheckpoint, finishCheckpoint}, args[0])
 			})
 			if step.Role != gen.Subscriber && len(commands) > 0 {
 				rollBack(commands)
@@ -112,9 +106,13 @@ func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
 			d.note("a", args...)
 			clock.Advance(milliseconds(t, args[1]))
 			d.settle()
-		case args[0] == awaitCheckpoint:
-			d.note("a", sleep, "100")
-			waitForCheckpoint(t, d.control())
+		case args[0] == beginCheckpoint:
+			d.note("a", args...)
+			d.sent = append(d.sent, "# The checkpoint is held up here.")
+			node.BeginCheckpoint(d.control())
+		case args[0] == finishCheckpoint:
+			d.sent = append(d.sent, "# Any checkpoint goes on, and ends.")
+			node.FinishCheckpoint(d.control())
 		case args[0] == restart:
 			before = d.control().Digest()
 			d.restart()
@@ -137,10 +135,4 @@ func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
 		}
 	}
 	return nil
-}
-
-func waitForCheckpoint(t *testing.T, c *servertest.Client) {
-	servertest.Eventually(t, "the checkpoint", func() bool {
-		return c.Info("persistence", "aof_rewrite_in_progress") == "0"
-	})
 }

@@ -24,12 +24,14 @@ type Client struct {
 	in   *bufio.Reader
 }
 
-// Dial connects to addr until the test ends.
+// Dial connects to addr until the test ends. If it cannot, every reply is Broken.
 func Dial(t testing.TB, addr net.Addr) *Client {
 	t.Helper()
 	conn, err := net.Dial(addr.Network(), addr.String())
 	if err != nil {
-		t.Fatal(err)
+		t.Log(err)
+		conn, _ = net.Pipe()
+		_ = conn.Close()
 	}
 	c := &Client{t: t, conn: conn, in: bufio.NewReader(conn)}
 	t.Cleanup(c.Close)

@@ -20,6 +20,8 @@ type Options struct {
 	Clock    clock.Clock
 	Disk     *memfs.FS
 	Seed     uint64
+	// ListenAt is a free loopback port by default.
+	ListenAt net.Addr
 }
 
 // TinyChunks returns settings under which a few elements fill a chunk.
@@ -32,10 +34,11 @@ func NewClock() *clock.Fake { return clock.NewFake(time.Date(2030, 1, 1, 0, 0, 0
 type Node struct {
 	*node.Node
 	Options
-	t testing.TB
+	t     testing.TB
+	gated *gatedDisk
 }
 
-// Start runs millrace on a free loopback port.
+// Start runs millrace.
 func Start(t testing.TB, o Options) *Node {
 	t.Helper()
 	n, err := TryStart(t, o)
@@ -50,6 +53,9 @@ func TryStart(t testing.TB, o Options) (*Node, error) {
 	if o.Disk == nil {
 		o.Disk = memfs.New(o.Seed)
 	}
+	if o.ListenAt == nil {
+		o.ListenAt = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}
+	}
 	n := &Node{Options: o, t: t}
 	t.Cleanup(n.Abort)
 	return n, n.start()
@@ -62,12 +68,13 @@ func (n *Node) start() error {
 			return err
 		}
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen(n.ListenAt.Network(), n.ListenAt.String())
 	if err != nil {
 		return err
 	}
+	n.gated = &gatedDisk{FS: n.Disk}
 	n.Node, err = node.Start(node.Options{
-		Config: cfg, FS: n.Disk, Clock: n.Clock, Seed: n.Seed, Listener: listener,
+		Config: cfg, FS: n.gated, Clock: n.Clock, Seed: n.Seed, Listener: listener,
 		Logger: slog.New(slog.NewTextHandler(n.t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	if err != nil {
@@ -79,6 +86,7 @@ func (n *Node) start() error {
 // Abort stops the node at once, if it is running.
 func (n *Node) Abort() {
 	if n.Node != nil {
+		n.gated.open()
 		n.Node.Abort()
 		n.Node = nil
 	}

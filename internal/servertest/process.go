@@ -51,14 +51,20 @@ func StartRedis(t testing.TB, flags ...string) *Process {
 	if version, _ := exec.Command(path, "--version").Output(); named == "" && !strings.Contains(string(version), "v=8.8.") {
 		t.Skipf("needs Redis 8.8: set REDIS_SERVER, as PATH has %s", version)
 	}
-	dir, err := os.MkdirTemp("", "redis") //nolint:usetesting // t.TempDir is too long for a socket's path.
+	addr := SocketAddr(t)
+	argv := []string{path, "--port", "0", "--unixsocket", addr.Name, "--dir", filepath.Dir(addr.Name), "--save", ""}
+	return StartProcess(t, addr, "Ready to accept", append(argv, flags...)...)
+}
+
+// SocketAddr returns the address of a Unix socket in a folder of its own.
+// Unlike a port, it cannot pass to another server when this one stops.
+func SocketAddr(t testing.TB) *net.UnixAddr {
+	dir, err := os.MkdirTemp("", "socket") //nolint:usetesting // t.TempDir is too long for a socket's path.
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	addr := &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, "socket")}
-	argv := []string{path, "--port", "0", "--unixsocket", addr.Name, "--dir", dir, "--save", ""}
-	return StartProcess(t, addr, "Ready to accept", append(argv, flags...)...)
+	return &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, "socket")}
 }
 
 func (p *Process) start() {
