@@ -59,7 +59,7 @@ var languageGrammar = grammar{
 	"key":   {"<digit>", "'k'", "<nvar>", "'k' .. <digit>"},
 	"number": {
 		"<nvar>", "<digit>", "<nvar>", "<number> + <number>", "(<number> - <number>) % 7", "(<number> % 5 + 1) * <digit>", "#t",
-		"(<test> and <number> or <number>)", "(note(<number>))", "math.max(<number>, <number>)", "select('#', <list>)",
+		"((<test>) and <number> or <number>)", "(note(<number>))", "math.max(<number>, <number>)", "select('#', <list>)",
 		"(function() <nvar> = <digit> return <nvar> end)()", "<digit> ^ 2",
 	},
 	"test": {
