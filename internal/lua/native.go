@@ -44,6 +44,13 @@ func (s *State) NewFunction(native Native, held ...Value) Value {
 // may be none, are the values that it has pushed.
 func Pushed() Value { return marker(tagPushed) }
 
+// ResultsDropped reports that the running native function was called as a
+// statement, so that it need not build a result.
+func (s *State) ResultsDropped() bool {
+	f := s.frame
+	return f.function != nil && f.at.op == opCall && f.at.c == 0
+}
+
 // Push puts v on the stack, as a result or to have its memory counted.
 func (s *State) Push(v Value) {
 	s.reserveStack(s.top + 1)

@@ -75,11 +75,10 @@ func stringChar(s *lua.State, args lua.Args) lua.Value {
 	return b.Finish()
 }
 
-// stringDump always fails: there is no bytecode to write or to load.
+// stringDump returns only the signature of bytecode. As in Redis, nothing can load it.
 func stringDump(s *lua.State, args lua.Args) lua.Value {
 	s.FunctionArg(args, 1)
-	s.Errorf("unable to dump given function")
-	return lua.Nil()
+	return lua.String("\x1bLuaQ")
 }
 
 // swapCase returns a function that changes the case of the 26 letters from a on.
