@@ -9,8 +9,8 @@ func bitmapFamily() Family {
 			unit   = BYTE|BIT
 			type   = (i|u)(<1..9>|<1..63>)|i64|(u63|u64)
 			place  = <bit>|'#'<0..9>
-			amount = <int>|<int>|<edge>|<-300..300>
-			field  = GET <type> <place>|(SET|INCRBY) <type> <place> <amount>|OVERFLOW (WRAP|SAT|FAIL)
+			amount = <-5..5>|<-300..300>|<-5000000000..5000000000>|9223372036854775807   // Redis saturates a SET of -2^63 upwards
+			field  = GET <type> <place>|SET <type> <place> <amount>|INCRBY <type> <place> (<amount>|<edge>)|OVERFLOW (WRAP|SAT|FAIL)
 			2* SET <bitmap> (<val>|'\xff\xff\xff\xff\xff\xff\xff\xff\xff'|'\x00\x00') [EX <ttl>]
 			DEL <bitmap>
 			4* SETBIT <bitmap> <bit> (0|1)

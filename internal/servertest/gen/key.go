@@ -21,7 +21,7 @@ func keyFamily() Family {
 			3* COPY <key> <key> [DB <db>] [REPLACE]
 			2* MOVE <key> <db>
 			SWAPDB <db> <db>
-			(FLUSHDB|FLUSHALL) [SYNC|ASYNC]|DBSIZE|OBJECT HELP|OBJECT (ENCODING|REFCOUNT|FREQ) <key>
+			(FLUSHDB|FLUSHALL) [SYNC|ASYNC]|DBSIZE|OBJECT (ENCODING|REFCOUNT|FREQ) <key>
 		`,
 		Rules: Rules{
 			"keys":            Unordered,

@@ -18,7 +18,7 @@ func listFamily() Family {
 			2* LLEN <list>|LINDEX <list> <index>
 			2* LRANGE <list> <index> <index>
 			2* LPOS <list> <word> [RANK <int>] [COUNT <count>] [MAXLEN <count>]
-			2* LSET <list> <index> <val>
+			2* LSET <list> (<-6..6>|<-40..40>) <val>   // Redis cuts a larger index to 32 bits
 			2* LINSERT <list> (BEFORE|AFTER) <word> <val>
 			3* LREM <list> <int> <val>
 			2* LTRIM <list> <index> <index>
