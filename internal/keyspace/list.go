@@ -1,6 +1,11 @@
 package keyspace
 
-import "github.com/millrace-mq/millrace/internal/ds/list"
+import (
+	"iter"
+
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
+	"github.com/millrace-mq/millrace/internal/ds/list"
+)
 
 type listValue struct {
 	object
@@ -12,7 +17,19 @@ func (v *listValue) clone() value { return &listValue{List: *v.Clone()} }
 
 func (v *listValue) bytes() int {
 	const emptyBytes = 128
-	return emptyBytes + v.OpenBytes() + v.SealedBytes()
+	return emptyBytes + v.OpenBytes()
+}
+
+func (v *listValue) sealedBytes() int64 { return int64(v.SealedBytes()) }
+
+func (v *listValue) chunks() iter.Seq[*chunk.Chunk] {
+	return func(yield func(*chunk.Chunk) bool) {
+		for s := range v.Sealed() {
+			if !yield(s.Chunk) {
+				return
+			}
+		}
+	}
 }
 
 // List is the list at a key, for the length of one command. A missing key is
