@@ -1,7 +1,6 @@
 package zset
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -24,24 +23,19 @@ func zrandmember(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 }
 
 func randomMembers(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	given, err := command.IntIn(args[2], -math.MaxInt64, math.MaxInt64, nil)
-	count, withScores := int(max(given, -given)), len(args) == 4
-	switch {
-	case err != nil:
+	count, withScores, err := command.RandomCount(args[2:], "withscores")
+	if err != nil {
 		return err
-	case len(args) > 4 || withScores && !command.Is(args[3], "withscores"):
-		return command.ErrSyntax
-	case withScores && count > math.MaxInt64/2:
-		return resp.Error("ERR value is out of range")
 	}
 	z, err := tx.ZSet(args[1])
 	switch {
 	case err != nil:
 		return err
-	case given < 0 && z.Len() > 0: // members may repeat
-		l := list(w, count, withScores)
-		for ; count > 0 && l.add(z.At(tx.Rand.IntN(z.Len()))); count-- {
-		}
+	case z.Len() == 0:
+		w.Array(0)
+	case count < 0: // members may repeat
+		l := list(w, -count, withScores)
+		return command.Repeat(w, -count, func() { l.add(z.At(tx.Rand.IntN(z.Len()))) })
 	case count >= z.Len():
 		z.Walk(0, z.Len(), true, list(w, z.Len(), withScores).add)
 	default:
