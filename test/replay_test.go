@@ -94,7 +94,7 @@ func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
 
 	var before servertest.Digest
 	changedBy := func(what string) string {
-		if diff := d.control().Digest().Diff(before); diff != "" {
+		if diff := d.control().FullDigest().Diff(before); diff != "" {
 			return what + " changed the data:\n" + diff
 		}
 		return ""
@@ -114,12 +114,12 @@ func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
 			d.sent = append(d.sent, "# Any checkpoint goes on, and ends.")
 			node.FinishCheckpoint(d.control())
 		case args[0] == restart:
-			before = d.control().Digest()
+			before = d.control().FullDigest()
 			d.restart()
 			problem = changedBy("a restart")
 		case isDoomed(i):
 			if !isDoomed(i - 1) {
-				before = d.control().Digest()
+				before = d.control().FullDigest()
 			}
 			events := d.run(step)
 			if last := events[len(events)-1]; last.conn != doomed || !strings.HasPrefix(last.Reply.Text, "EXECABORT") {

@@ -19,8 +19,8 @@ func (e Exchange) String() string { return fmt.Sprintf("%s\n  %s", FormatCommand
 // Digest is all that ordinary commands can read of a keyspace, in a fixed order.
 type Digest []Exchange
 
-// Digest reads every database. The connection must speak RESP2, and is left
-// on database 0.
+// Digest reads every database with commands that Redis has too. The connection
+// must speak RESP2, and is left on database 0.
 func (c *Client) Digest() Digest {
 	c.t.Helper()
 	var d Digest
@@ -35,6 +35,30 @@ func (c *Client) Digest() Digest {
 		}
 	}
 	c.Must("SELECT", "0")
+	return d
+}
+
+// FullDigest adds the function libraries, and what only millrace keeps.
+func (c *Client) FullDigest() Digest {
+	c.t.Helper()
+	d := c.Digest()
+	var reads [][]string
+	for _, e := range d {
+		switch e.Args[0] {
+		case "SELECT":
+			reads = append(reads, e.Args)
+		case "XINFO":
+			key := e.Args[2]
+			reads = append(reads, []string{"XCFGGET", key}, []string{"XSCHEDULED", key, "COUNT", "1000000"})
+			e.Reply.Fields(func(groups *Reply) {
+				for _, group := range groups.Elems {
+					reads = append(reads, []string{"XGROUP", "CONFIG", key, group.Elems[1].Text})
+				}
+			}, "groups")
+		}
+	}
+	d = append(d, c.exchange(append(reads, []string{"SELECT", "0"}, []string{"FUNCTION", "LIST", "WITHCODE"}))...)
+	d[len(d)-1].Reply.Sort(1)
 	return d
 }
 
