@@ -60,10 +60,9 @@ func bitcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 }
 
 func countOnes(b []byte) (n int) {
-	word := binary.LittleEndian.Uint64
-	for ; len(b) >= 32; b = b[32:] {
-		n += bits.OnesCount64(word(b)) + bits.OnesCount64(word(b[8:])) +
-			bits.OnesCount64(word(b[16:])) + bits.OnesCount64(word(b[24:]))
+	ones := func(b []byte) int { return bits.OnesCount64(binary.LittleEndian.Uint64(b)) }
+	for ; len(b) > 32; b = b[32:] {
+		n += ones(b) + ones(b[8:]) + ones(b[16:]) + ones(b[24:])
 	}
 	for _, c := range b {
 		n += bits.OnesCount8(c)
