@@ -37,6 +37,8 @@ type Keys struct {
 	// Find, in their place, returns the positions. The arguments may be invalid.
 	Find   func(args [][]byte) []int
 	Access Access
+	// Refine, if set, returns the access of one call, which its options decide.
+	Refine func(args [][]byte) Access
 }
 
 // Key declares the common case: one key, the first argument.
@@ -62,6 +64,9 @@ func Found(find func(args [][]byte) []int, access Access) Keys {
 func (s *Spec) KeysOf(args [][]byte) iter.Seq2[[]byte, Access] {
 	return func(yield func([]byte, Access) bool) {
 		for _, k := range s.Keys {
+			if k.Refine != nil {
+				k.Access = k.Refine(args)
+			}
 			if k.Find != nil {
 				for _, i := range k.Find(args) {
 					if !yield(args[i], k.Access) {

@@ -23,7 +23,7 @@ type Scan struct {
 // Cursor parses a scan's cursor.
 func Cursor(arg []byte) (uint64, error) {
 	cursor, err := strconv.ParseUint(string(bytes.TrimPrefix(arg, []byte("+"))), 10, 64)
-	if err != nil && len(arg) > 0 {
+	if err != nil {
 		return 0, resp.Error("ERR invalid cursor")
 	}
 	return cursor, nil
@@ -75,10 +75,12 @@ func (s *Scan) Matches(name []byte) bool {
 // and the next cursor.
 func ReplyScan(w *resp.Writer, walk func(items *resp.Writer) (n int, next uint64)) {
 	// The cursor comes first in the reply, and is known last.
-	items := resp.Writer{RESP3: w.RESP3, Tape: w.Tape}
-	n, next := walk(&items)
 	w.Array(2)
-	w.BulkString(strconv.FormatUint(next, 10))
+	itemsAt := w.Len()
+	n, next := walk(w)
+	headAt := w.Len()
+	var digits [20]byte
+	w.Bulk(strconv.AppendUint(digits[:0], next, 10))
 	w.Array(n)
-	w.Raw(items.Bytes())
+	w.MoveBefore(itemsAt, headAt)
 }

@@ -75,6 +75,17 @@ func Default() *Config {
 	return c
 }
 
+// With returns the default settings with some changed.
+func With(settings map[string]string) (*Config, error) {
+	c := Default()
+	for name, value := range settings {
+		if err := c.Set(name, value); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return c, nil
+}
+
 // Clone returns a copy that can be changed on its own.
 func (c *Config) Clone() *Config {
 	clone := *c

@@ -14,7 +14,7 @@ active-defrag-cycle-max active-defrag-cycle-min active-defrag-cycle-us active-de
 active-defrag-max-scan-fields active-defrag-threshold-lower active-defrag-threshold-upper
 active-expire-effort=1 activedefrag=no activerehashing=yes always-show-logo aof-load-corrupt-tail-max-size
 aof-rewrite-cpulist aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble=yes
-aof_rewrite_cpulist aof-load-truncated=yes array-slice-size array-sparse-kmax array-sparse-kmin
+aof_rewrite_cpulist array-slice-size array-sparse-kmax array-sparse-kmin
 auto-aof-rewrite-percentage=100 availability-zone bgsave-cpulist bgsave_cpulist bind-source-addr bio-cpulist bio_cpulist
 cluster-allow-pubsubshard-when-down cluster-allow-reads-when-down cluster-allow-replica-migration
 cluster-announce-bus-port cluster-announce-client-ipv4 cluster-announce-client-ipv6 cluster-announce-client-port
@@ -46,7 +46,7 @@ replica-lazy-flush replica-priority replica-read-only replica-serve-stale-data s
 server_cpulist set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 set-proc-title
 shutdown-on-sigint shutdown-on-sigterm shutdown-timeout slave-announce-ip slave-announce-port slave-ignore-maxmemory
 slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data slot-migration-max-failover-repl-bytes
-slowlog-entry-max-argc slowlog-entry-max-string-len socket-mark-id stop-writes-on-bgsave-error=yes
+slowlog-entry-max-argc slowlog-entry-max-string-len socket-mark-id
 stream-node-max-bytes=4096 syslog-facility syslog-ident tcp-backlog=511 tls-auto-reload-interval tls-client-cert-file
 tls-client-key-file tls-client-key-file-pass tls-cluster tls-dh-params-file tls-prefer-server-ciphers tls-replication
 tls-session-cache-size tls-session-cache-timeout tls-session-caching vset-force-single-threaded-execution

@@ -149,7 +149,7 @@ func (e *Engine) endWait(c *Client, reply func(w *resp.Writer)) {
 	}
 	e.stopWaiting(c)
 	c.skips = max(0, c.skips-1)
-	c.heldAt++
+	c.heldAt, c.parks = c.heldAt+1, 0
 	e.Counters.Commands[c.lastCommand.ID].Calls++
 	e.resume(c)
 }

@@ -36,6 +36,7 @@ type Client struct {
 	held   resp.Requests
 	heldAt int
 	waiter *waiter
+	parks  int // how often the first held command has been parked
 
 	w      resp.Writer
 	parcel *parcel // what w writes into during this turn, if anything

@@ -87,6 +87,11 @@ func (e *Engine) admit(c *Client, spec *command.Spec, args [][]byte) error {
 		return e.busy
 	}
 	if flags := c.flagsOf(spec); e.busy == nil && flags.Has(command.Write|command.MayWrite|command.DenyOOM) {
+		if e.Refuse != nil && flags.Has(command.Write) {
+			if err := e.Refuse(); err != nil {
+				return err
+			}
+		}
 		if e.makeRoom(); e.full != nil && flags.Has(command.DenyOOM) {
 			return e.full
 		}
@@ -147,12 +152,14 @@ func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int
 	tx.Select(c.db)
 	tx.SetNow(e.nowMs())
 	err := e.call(spec, args, &c.w)
-	c.db, e.elapsed = tx.DB(), e.Clock.Elapsed()
+	parks := c.parks
+	c.db, c.parks, e.elapsed = tx.DB(), 0, e.Clock.Elapsed()
 
 	if err != nil {
 		c.w.Truncate(start)
 		switch work := err.(type) { //nolint:errorlint // These are signals, never wrapped.
 		case keyspace.Parked:
+			c.parks = parks + 1
 			e.park(c, work)
 			e.commit()
 			return false
@@ -182,6 +189,7 @@ func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 	tx.Mode = keyspace.Mode{
 		Write:   spec.Flags.Has(command.Write),
 		CanWait: e.context == fromClient,
+		Parks:   c.parks,
 		NoTouch: c.NoTouch,
 		Paused:  e.pause.active,
 	}

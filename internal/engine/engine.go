@@ -39,6 +39,8 @@ type Engine struct {
 	Logger *slog.Logger
 	Table  *command.Table
 	Users  *acl.Registry
+	// Refuse, if set, returns the reply for all writes while they cannot be kept.
+	Refuse func() error
 
 	Counters stats.Counters
 	Slowlog  stats.Slowlog
@@ -255,6 +257,9 @@ func (e *Engine) Yield(refusal error) error {
 
 // Stopping reports, to any goroutine, that Stop has been called.
 func (e *Engine) Stopping() bool { return e.stopping.Load() }
+
+// Tx returns the keyspace, for what runs inside the executor but is no handler.
+func (e *Engine) Tx() *keyspace.Tx { return e.tx }
 
 // Busy returns the refusal that clients get while a script yields, or nil.
 func (e *Engine) Busy() error { return e.busy }

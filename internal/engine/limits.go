@@ -17,6 +17,9 @@ func (e *Engine) makeRoom() {
 	if e.gate.log != nil {
 		e.full = e.gate.log.Room()
 	}
+	if e.full == nil && e.Refuse != nil {
+		e.full = e.Refuse()
+	}
 	if limit := e.tx.Config.MaxMemoryBytes; limit > 0 {
 		if !e.tx.Evict(limit, e.pause.active) {
 			e.full = errOOM

@@ -66,8 +66,8 @@ type database struct {
 	// alarms names, by deadline, the keys whose values have timers of their own.
 	alarms  dict.Dict[struct{}]
 	streams streamIndex
-	// valueBytes sums what the values held when they were last measured.
-	valueBytes int64
+	// What the values held when they were last measured, and of that in sealed chunks.
+	valueBytes, sealedBytes int64
 }
 
 // Mode describes the command that is running.
@@ -76,6 +76,8 @@ type Mode struct {
 	Write bool
 	// CanWait is set outside transactions and scripts.
 	CanWait bool
+	// Parks is how often the command has been parked already.
+	Parks int
 	// NoTouch keeps lookups from counting as use of a key.
 	NoTouch bool
 	// Paused hides expired keys instead of deleting them.

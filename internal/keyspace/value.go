@@ -61,9 +61,10 @@ type guarded interface {
 type object struct {
 	generation uint32 // in which the value was made or cloned
 	// What memory.go keeps.
-	unmeasured    bool
-	measuredBytes int64
-	home          *database
+	unmeasured     bool
+	measuredBytes  int64
+	measuredSealed int64
+	home           *database
 }
 
 func (o *object) header() *object { return o }

@@ -178,6 +178,19 @@ func (w *Writer) Double(f float64) {
 	}
 }
 
+// Decimal writes a number that is more precise than a float64, as Double does.
+func (w *Writer) Decimal(text []byte) {
+	switch {
+	case !w.RESP3:
+		w.Bulk(text)
+	case w.Tape:
+		f, _ := strconv.ParseFloat(string(text), 64) // too large reads as infinite
+		w.Double(f)
+	default:
+		w.line(TypeDouble, string(text))
+	}
+}
+
 // BigNumber writes an integer of any size; under RESP2, as a string.
 func (w *Writer) BigNumber(digits string) {
 	if w.RESP3 {
@@ -216,6 +229,15 @@ func (w *Writer) aggregate(t Type, n int) (Type, int64) {
 		return TypeArray, 2 * int64(n)
 	}
 	return TypeArray, int64(n)
+}
+
+// MoveBefore moves the few bytes written since offset from so that they start
+// at the earlier offset to.
+func (w *Writer) MoveBefore(to, from int) {
+	var scratch [64]byte
+	moved := append(scratch[:0], w.buf[from:]...)
+	copy(w.buf[to+len(moved):], w.buf[to:from])
+	copy(w.buf[to:], moved)
 }
 
 // Pending is an aggregate whose length is not known yet.
