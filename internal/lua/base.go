@@ -70,7 +70,7 @@ func baseError(s *State, args Args) Value {
 // raise throws v, after the position at a level if v is text.
 func (s *State) raise(v Value, level int) {
 	if v.IsText() && level > 0 {
-		v = s.join([]Value{String(s.where(level).prefix()), v})
+		s.throwAt(s.where(level), v)
 	}
 	s.Throw(v)
 }

@@ -25,8 +25,13 @@ func (s *State) pushNativeFrame() {
 
 func (s *State) pushCall(fn Value, args []Value) (at int) {
 	at = s.top
-	s.Push(fn)
-	s.Return(args...)
+	s.reserveStack(at + 1 + len(args))
+	s.top = at + 1 + len(args)
+	call := s.stack[at:s.top]
+	call[0] = fn
+	for i := range args { // quicker than copy for a few
+		call[1+i] = args[i]
+	}
 	return at
 }
 
@@ -80,8 +85,11 @@ const (
 // begin starts a call of the value at a slot with the arguments up to end.
 func (s *State) begin(at, end int, wanted, register uint8) called {
 	s.top = end
-	fn := s.callable(at, register)
-	s.Work(1 + (s.top-at)/8)
+	if s.stack[at].n != tagFunction {
+		s.redirect(at, register)
+	}
+	fn := s.stack[at].function()
+	s.Work(1 + (s.top-at)>>3)
 	if fn.proto != nil {
 		f := s.nextFrame()
 		f.result, f.wanted, f.entered, f.tailCalled = at, wanted, false, false
@@ -92,13 +100,10 @@ func (s *State) begin(at, end int, wanted, register uint8) called {
 	return s.finishNative(fn.native(s, s.stack[at+1:end]), at, end, wanted)
 }
 
-// callable returns the function to run for the value at a slot. If that is a
-// __call metamethod, the value becomes its first argument.
-func (s *State) callable(at int, register uint8) *Function {
+// redirect turns a call of what is not a function into one of its __call
+// metamethod, of which it becomes the first argument.
+func (s *State) redirect(at int, register uint8) {
 	v := s.stack[at]
-	if v.n == tagFunction {
-		return v.function()
-	}
 	handler := s.metamethod(v, eventCall)
 	if handler.n != tagFunction {
 		s.typeError("call", v, register)
@@ -106,7 +111,6 @@ func (s *State) callable(at int, register uint8) *Function {
 	s.Push(Value{})
 	copy(s.stack[at+1:s.top], s.stack[at:])
 	s.stack[at] = handler
-	return handler.function()
 }
 
 // enter makes f the running frame, for the call that lies from f.result to top.
@@ -175,7 +179,10 @@ func (s *State) end(first int, count uint8) int {
 func (s *State) tailCall(f *frame, in *instruction) called {
 	at := f.base + int(in.a)
 	s.top = s.end(at+1, in.b)
-	fn := s.callable(at, in.a)
+	if s.stack[at].n != tagFunction {
+		s.redirect(at, in.a)
+	}
+	fn := s.stack[at].function()
 	if fn.proto == nil {
 		return s.begin(at, s.top, open, in.a)
 	}

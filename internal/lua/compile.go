@@ -47,7 +47,7 @@ func (u *unit) fail(line int, message string) {
 	u.state.Throw(String(fmt.Sprintf("%s:%d: %s", u.chunk.name, line, message)))
 }
 
-// intern returns the one copy of a string constant, so that Table.identical
+// intern returns the one copy of a string constant, so that Table.candidate
 // finds it. The names of string methods and metamethods share the machine's.
 func (u *unit) intern(text string) Value {
 	v, ok := u.strings[text]

@@ -16,12 +16,17 @@ type Position struct {
 	Line   int
 }
 
-// prefix returns the position as it starts a message.
-func (p Position) prefix() string {
-	if p.Line == 0 {
-		return ""
+// throwAt raises a string or a number as a message that starts with a position.
+func (s *State) throwAt(p Position, message Value) {
+	b := s.NewBuilder()
+	if p.Line > 0 {
+		b.Add(p.Source)
+		b.AddByte(':')
+		b.AddNumber(float64(p.Line))
+		b.Add(": ")
 	}
-	return fmt.Sprintf("%s:%d: ", p.Source, p.Line)
+	b.AddText(message)
+	s.Throw(b.Finish())
 }
 
 // abort is the panic that no script can catch.
@@ -75,7 +80,7 @@ func (s *State) Throw(v Value) {
 
 // Errorf raises a message that starts with the script's position.
 func (s *State) Errorf(format string, args ...any) {
-	s.Throw(s.NewString(s.frame.position().prefix() + fmt.Sprintf(format, args...)))
+	s.throwAt(s.frame.position(), String(fmt.Sprintf(format, args...)))
 }
 
 // ArgError raises an error about the running native function's nth argument.

@@ -1,6 +1,6 @@
 package lua
 
-// fallback runs an instruction that execute does not: one that allocates,
+// fallback runs an instruction that sprint does not: one that allocates,
 // needs a metamethod, fails, or has used up the work quantum. It leaves f.at
 // at the instruction to go on after. A metamethod can move the stack, so
 // results are stored through s.stack, not r.
@@ -73,9 +73,8 @@ func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
 		f.at = in.offset(in.j)
 		return
 	case opForPrepare:
-		if !s.prepareLoop(r[in.a:][:4]) {
-			f.at = in.offset(in.j)
-		}
+		s.coerceRange(r[in.a:])
+		f.at = in.offset(-1) // to run it again
 		return
 	default:
 		f.at = in.branch(s.test(in, r[in.a], r[in.b]))
@@ -104,23 +103,15 @@ func (s *State) test(in *instruction, a, b Value) bool {
 	return s.lessOrEqual(in.k, a)
 }
 
-// prepareLoop sets up a numeric loop's registers, and reports whether it runs.
-func (s *State) prepareLoop(r []Value) bool {
-	for i, v := range r[:3] {
-		if !v.IsNumber() {
-			f, ok := s.toNumber(v)
-			if !ok {
-				s.Errorf("'for' %s must be a number", [...]string{"initial value", "limit", "step"}[i])
-			}
-			r[i] = Number(f)
+// coerceRange makes numbers of a loop's start, limit and step.
+func (s *State) coerceRange(r []Value) {
+	for i, what := range [...]string{"initial value", "limit", "step"} {
+		f, ok := s.toNumber(r[i])
+		if !ok {
+			s.Errorf("'for' %s must be a number", what)
 		}
+		r[i] = Number(f)
 	}
-	// The reference implementation steps back and then forward, and the
-	// rounding shows.
-	step := r[2].Float()
-	r[0] = number(r[0].Float() - step + step)
-	r[3] = r[0]
-	return inRange(r[0].Float(), r[1].Float(), step)
 }
 
 // iterate takes a step of a generic loop.

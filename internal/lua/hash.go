@@ -93,16 +93,36 @@ func (t *Table) probe(key Value, hash uint32) int {
 	return -1
 }
 
-// identical is the part of a lookup that is small enough to inline: it finds
-// a constant key if the table holds that very copy of the string.
-func (t *Table) identical(key Value, hash int32) *node {
+// candidate and holds are the part of a lookup that is small enough to inline.
+// They find a string if the table has that very copy of it.
+func (t *Table) candidate(hash int32) *node {
 	nodes := t.nodes
 	for i := int(hash) & (len(nodes) - 1); uint(i) < uint(len(nodes)); i = int(nodes[i].next) - 1 {
-		if nodes[i].key == key {
+		if nodes[i].hash == uint32(hash) {
 			return &nodes[i]
 		}
 	}
 	return nil
+}
+
+func (n *node) holds(key Value) bool { return n != nil && n.key == key && !n.value.IsNil() }
+
+// hints remembers, by its address, the hash under which a key was last found.
+// Strings carry no hash, so this is what spares hashing one at each use. A
+// stale hint only makes Table.candidate miss.
+type hints [1 << 12]int32
+
+func (h *hints) of(key Value) *int32 {
+	address := key.address()
+	return &h[(address^address>>12)%uintptr(len(h))]
+}
+
+// hash is hashKey for a key that the script has computed, and may use again.
+func (s *State) hash(t *Table, key Value) uint32 {
+	s.work -= len(key.Str()) / bytesPerWork
+	hash := hashKey(key, len(t.nodes))
+	*s.hints.of(key) = int32(hash)
+	return hash
 }
 
 // Field returns t[name] without metamethods.
@@ -213,7 +233,7 @@ func (s *State) resize(t *Table, arraySize, nodeCount int) {
 	s.Charge(nodeCount * nodeBytes)
 	s.reserveArray(t, arraySize)
 	oldNodes, oldArray := t.nodes, t.array
-	t.nodes, t.unscanned = make([]node, nodeCount), int32(nodeCount)
+	t.nodes, t.unscanned = s.newNodes(nodeCount), int32(nodeCount)
 	if arraySize < len(oldArray) {
 		t.array = append([]Value(nil), oldArray[:arraySize]...)
 		s.reserveArray(t, arraySize)
@@ -239,4 +259,17 @@ func (s *State) resize(t *Table, arraySize, nodeCount int) {
 	if t.holes && arraySize > len(oldArray) {
 		t.findHoles()
 	}
+	if len(oldNodes) < len(s.spareNodes) && !t.hasRoom {
+		clear(oldNodes)
+		s.spareNodes[len(oldNodes)] = oldNodes
+	}
+}
+
+// newNodes reuses the small hash parts that a growing table leaves behind.
+func (s *State) newNodes(count int) (nodes []node) {
+	if count < len(s.spareNodes) && s.spareNodes[count] != nil {
+		nodes, s.spareNodes[count] = s.spareNodes[count], nil
+		return nodes
+	}
+	return make([]node, count)
 }

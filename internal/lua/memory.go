@@ -27,8 +27,9 @@ type heap struct {
 	nextCensus       int // a value of allocated
 	epoch            epoch
 
-	block []byte // the unused rest of the block that short strings share
-	text  []byte // the stack of unfinished Builders
+	block      []byte     // the unused rest of the block that short strings share
+	spareNodes [17][]node // by length
+	text       []byte     // the stack of unfinished Builders
 }
 
 // epoch marks the objects that one census has counted.

@@ -40,15 +40,25 @@ func (s *State) metamethod(v Value, event Name) Value {
 	return Value{}
 }
 
+// get is Table.Get for a key that the script has computed.
+func (s *State) get(t *Table, key Value) Value {
+	if !key.IsString() || len(t.nodes) == 0 {
+		return t.Get(key)
+	}
+	if i := t.probe(key, s.hash(t, key)); i >= 0 {
+		return t.nodes[i].value
+	}
+	return Value{}
+}
+
 // Index returns object[key], with metamethods.
 func (s *State) Index(object, key Value) Value { return s.index(object, key, noRegister) }
 
 func (s *State) index(object, key Value, register uint8) Value {
-	s.work -= len(key.Str()) / bytesPerWork
 	for range maxDelegation {
 		if object.n == tagTable {
 			t := object.table()
-			if v := t.Get(key); !v.IsNil() || t.meta == nil {
+			if v := s.get(t, key); !v.IsNil() || t.meta == nil {
 				return v
 			}
 		}
@@ -82,7 +92,6 @@ func (s *State) field(object Value, name Name, register uint8) Value {
 
 // assign does object[key] = v, with metamethods.
 func (s *State) assign(object, key, v Value, register uint8) {
-	s.work -= len(key.Str()) / bytesPerWork
 	for range maxDelegation {
 		handler := s.metamethod(object, eventNewIndex)
 		if t := object.Table(); t != nil {
@@ -92,7 +101,7 @@ func (s *State) assign(object, key, v Value, register uint8) {
 			if problem := keyProblem(key); problem != "" {
 				s.Errorf("%s", problem)
 			}
-			if handler.IsNil() || !t.Get(key).IsNil() {
+			if handler.IsNil() || !s.get(t, key).IsNil() {
 				s.store(t, key, v)
 				return
 			}

@@ -52,6 +52,7 @@ type State struct {
 	stringMeta    *Table
 	stringMethods *Table
 	resets        []func()
+	hints         hints
 	abortedAt     Position
 }
 

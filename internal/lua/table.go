@@ -15,6 +15,7 @@ type Table struct {
 	mark      epoch
 	holes     bool // array may hold a nil
 	frozen    bool
+	hasRoom   bool // its first nodes are part of its own allocation
 }
 
 // NewTable returns a table with room for the given numbers of keys.
@@ -26,10 +27,10 @@ func (s *State) NewTable(arraySize, hashed int) *Table {
 	switch {
 	case arraySize == 0 && 0 < nodeCount && nodeCount <= 2:
 		both := new(withRoom[[2]node])
-		t, both.nodes = &both.Table, both.room[:nodeCount]
+		t, both.nodes, both.hasRoom = &both.Table, both.room[:nodeCount], true
 	case arraySize == 0 && nodeCount == 4:
 		both := new(withRoom[[4]node])
-		t, both.nodes = &both.Table, both.room[:]
+		t, both.nodes, both.hasRoom = &both.Table, both.room[:], true
 	case nodeCount == 0 && 0 < arraySize && arraySize <= 3:
 		both := new(withRoom[[3]Value])
 		t, both.array = &both.Table, both.room[:0]
@@ -244,7 +245,7 @@ func (s *State) store(t *Table, key, v Value) {
 				return
 			}
 		}
-		if len(t.nodes) > 0 && t.storeHashed(key, v, hashKey(key, len(t.nodes))) {
+		if len(t.nodes) > 0 && t.storeHashed(key, v, s.hash(t, key)) {
 			return
 		}
 		s.rehash(t, key)

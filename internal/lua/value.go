@@ -93,6 +93,13 @@ func Number(f float64) Value {
 // number is Number for the results of arithmetic, which adds no payload.
 func number(f float64) Value { return numberBits(math.Float64bits(f)) }
 
+// setNumber is *v = number(f), but spares a number the pointer's write barrier.
+func (v *Value) setNumber(f float64) {
+	if v.n = math.Float64bits(f); !v.IsNumber() {
+		v.p = number(0).p
+	}
+}
+
 // Int returns i as a value.
 func Int(i int) Value { return number(float64(i)) }
 

@@ -4,15 +4,53 @@ import "math"
 
 // execute runs the current frame until one that was entered from Go returns,
 // or until the coroutine yields, which it reports.
-//
-// Each case handles what is common and continues; whatever falls out of the
-// switch goes to fallback. The loop is one function, with few variables and
-// fewer calls, because that is what keeps its state in machine registers.
 func (s *State) execute() (yielded bool) {
-reload:
-	f := s.frame
-	in := f.at
-	r := s.window(f.base)
+	for {
+		f, in, r := s.sprint()
+		if f == nil {
+			return false
+		}
+		f.at = in
+		at, outcome := f.base+int(in.a), calledLua
+		switch in.op {
+		case opCall:
+			end := s.end(at+1, in.b)
+			if fn := r[in.a]; fn.n != tagFunction || fn.function().native == nil || s.work < 0 {
+				outcome = s.begin(at, end, in.c, in.a)
+				break
+			}
+			s.top = end
+			if v := r[in.a].function().native(s, s.stack[at+1:end]); in.c <= 1 && v.n != tagPushed && v.n != tagYield {
+				s.stack[at] = v
+			} else {
+				outcome = s.finishNative(v, at, end, in.c)
+			}
+		case opTailCall:
+			outcome = s.tailCall(f, in)
+		case opIterate:
+			outcome = s.iterate(f, r)
+		case opReturn:
+			s.frame = f.caller
+			if s.place(f.result, s.stack[at:s.end(at, in.b)], f.wanted); f.entered {
+				return false
+			}
+		default:
+			s.fallback(f, in, r)
+		}
+		if outcome == calledYield {
+			return true
+		}
+	}
+}
+
+// sprint runs the common case of each instruction, and returns at the first
+// that needs more, or with no frame once one that was entered from Go returns.
+//
+// It is one long function that calls nothing that does not inline. A single
+// real call would make the compiler save its variables at every instruction.
+func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
+	f = s.frame
+	in, r = f.at, s.window(f.base)
 	for {
 		in = in.offset(1)
 		switch in.op {
@@ -46,7 +84,12 @@ reload:
 		case opGetTable:
 			if object := &r[in.b]; object.n == tagTable {
 				t := object.table()
-				if i, ok := arrayIndex(r[in.c]); ok && i < uint(len(t.array)) {
+				if key := r[in.c]; key.IsString() {
+					if n := t.candidate(*s.hints.of(key)); n.holds(key) {
+						r[in.a] = n.value
+						continue
+					}
+				} else if i, ok := arrayIndex(key); ok && i < uint(len(t.array)) {
 					if v := t.array[i]; v.p != nil || t.meta == nil {
 						r[in.a] = v
 						continue
@@ -62,24 +105,40 @@ reload:
 					}
 				}
 			}
-		case opGetField:
-			if object := &r[in.b]; object.n == tagTable {
-				if n := object.table().identical(in.k, in.j); n != nil && !n.value.IsNil() {
-					r[in.a] = n.value
+		case opGetField, opSelf:
+			object, t := r[in.b], s.stringMethods
+			if object.n == tagTable {
+				t = object.table()
+			} else if !object.IsString() || t == nil {
+				break
+			}
+			n := t.candidate(in.j)
+			if n == nil && len(t.nodes) <= maxOrderedNodes { // so it is absent
+				if t.meta == nil && in.op == opGetField {
+					r[in.a] = Value{}
 					continue
+				} else if t.meta == nil {
+					break
+				}
+				if class := t.meta.candidate(int32(eventIndex.hash)); class.holds(eventIndex.key) && class.value.n == tagTable {
+					n = class.value.table().candidate(in.j)
 				}
 			}
-		case opSelf:
-			if object := r[in.b]; object.IsString() && s.stringMethods != nil {
-				if n := s.stringMethods.identical(in.k, in.j); n != nil {
-					r[in.a], r[in.a+1] = n.value, object
-					continue
+			if n.holds(in.k) {
+				if r[in.a] = n.value; in.op == opSelf {
+					r[in.a+1] = object
 				}
+				continue
 			}
 		case opSetTable:
 			if object, v := &r[in.b], r[in.a]; object.n == tagTable && !v.IsNil() {
 				t := object.table()
-				if i, ok := arrayIndex(r[in.c]); ok && t.meta == nil && !t.frozen {
+				if key := r[in.c]; key.IsString() {
+					if n := t.candidate(*s.hints.of(key)); n.holds(key) && !t.frozen {
+						n.value = v
+						continue
+					}
+				} else if i, ok := arrayIndex(key); ok && t.meta == nil && !t.frozen {
 					if i == uint(len(t.array)) && i < uint(t.arraySize) {
 						t.array = t.array[:i+1]
 					}
@@ -91,65 +150,72 @@ reload:
 			}
 		case opSetField:
 			if object := &r[in.b]; object.n == tagTable && !object.table().frozen {
-				if n := object.table().identical(in.k, in.j); n != nil && !n.value.IsNil() {
+				t := object.table()
+				if n := t.candidate(in.j); n.holds(in.k) {
 					n.value = r[in.a]
 					continue
+				}
+				if size := len(t.nodes); 0 < size && size <= maxOrderedNodes && t.meta == nil {
+					if home := &t.nodes[int(in.j)&(size-1)]; home.key.IsNil() {
+						home.key, home.value, home.hash = in.k, r[in.a], uint32(in.j)
+						continue
+					}
 				}
 			}
 
 		case opAdd:
 			if x, y := &r[in.b], &r[in.c]; x.IsNumber() && y.IsNumber() {
-				r[in.a] = number(x.Float() + y.Float())
+				r[in.a].setNumber(x.Float() + y.Float())
 				continue
 			}
 		case opSub:
 			if x, y := &r[in.b], &r[in.c]; x.IsNumber() && y.IsNumber() {
-				r[in.a] = number(x.Float() - y.Float())
+				r[in.a].setNumber(x.Float() - y.Float())
 				continue
 			}
 		case opMul:
 			if x, y := &r[in.b], &r[in.c]; x.IsNumber() && y.IsNumber() {
-				r[in.a] = number(x.Float() * y.Float())
+				r[in.a].setNumber(x.Float() * y.Float())
 				continue
 			}
 		case opDiv:
 			if x, y := &r[in.b], &r[in.c]; x.IsNumber() && y.IsNumber() {
-				r[in.a] = number(x.Float() / y.Float())
+				r[in.a].setNumber(x.Float() / y.Float())
 				continue
 			}
 		case opMod:
 			if x, y := &r[in.b], &r[in.c]; x.IsNumber() && y.IsNumber() {
-				r[in.a] = number(modulo(x.Float(), y.Float()))
+				r[in.a].setNumber(modulo(x.Float(), y.Float()))
 				continue
 			}
 		case opAddK:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(x.Float() + in.k.Float())
+				r[in.a].setNumber(x.Float() + in.k.Float())
 				continue
 			}
 		case opSubK:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(x.Float() - in.k.Float())
+				r[in.a].setNumber(x.Float() - in.k.Float())
 				continue
 			}
 		case opMulK:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(x.Float() * in.k.Float())
+				r[in.a].setNumber(x.Float() * in.k.Float())
 				continue
 			}
 		case opDivK:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(x.Float() / in.k.Float())
+				r[in.a].setNumber(x.Float() / in.k.Float())
 				continue
 			}
 		case opModK:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(modulo(x.Float(), in.k.Float()))
+				r[in.a].setNumber(modulo(x.Float(), in.k.Float()))
 				continue
 			}
 		case opNegate:
 			if x := &r[in.b]; x.IsNumber() {
-				r[in.a] = number(-x.Float())
+				r[in.a].setNumber(-x.Float())
 				continue
 			}
 		case opNot:
@@ -222,6 +288,19 @@ reload:
 				continue
 			}
 
+		case opForPrepare:
+			if r[in.a].IsNumber() && r[in.a+1].IsNumber() && r[in.a+2].IsNumber() {
+				// The reference implementation steps back and then forward,
+				// and the rounding shows.
+				step := r[in.a+2].Float()
+				index := r[in.a].Float() - step + step
+				r[in.a].setNumber(index)
+				r[in.a+3].setNumber(index)
+				if !inRange(index, r[in.a+1].Float(), step) {
+					in = in.offset(in.j)
+				}
+				continue
+			}
 		case opForLoop:
 			step := r[in.a+2].Float()
 			index := r[in.a].Float() + step
@@ -229,7 +308,7 @@ reload:
 				continue
 			}
 			r[in.a].n = math.Float64bits(index)
-			r[in.a+3] = number(index)
+			r[in.a+3].setNumber(index)
 			if s.work--; s.work >= 0 {
 				in = in.offset(in.j)
 				continue
@@ -248,11 +327,6 @@ reload:
 					continue
 				}
 			}
-			f.at = in
-			if s.iterate(f, r) == calledYield {
-				return true
-			}
-			goto reload
 		case opIterated:
 			if v := r[in.a+loopRegisters]; !v.IsNil() {
 				r[in.a+2] = v
@@ -261,55 +335,30 @@ reload:
 			continue
 
 		case opCall:
-			f.at = in
-			at := f.base + int(in.a)
-			end := s.end(at+1, in.b)
-			if s.work--; r[in.a].n == tagFunction && s.work >= 0 {
-				fn := r[in.a].function()
-				p := fn.proto
-				if p == nil {
-					s.top = end
-					v := fn.native(s, s.stack[at+1:end])
-					if in.c <= 1 && v.n-tagPushed > tagYield-tagPushed {
-						s.stack[at] = v
-					} else if s.finishNative(v, at, end, in.c) == calledYield {
-						return true
-					}
-					goto reload
-				}
-				if next := f.callee; next != nil && end-at-1 == p.params && at+1+windowSize <= len(s.stack) {
-					next.function, next.base, next.result, next.varargs = fn, at+1, at, 0
+			next, base := f.callee, f.base+int(in.a)+1
+			if s.work--; r[in.a].n == tagFunction && s.work >= 0 && next != nil && base+windowSize <= len(s.stack) {
+				if fn := r[in.a].function(); fn.proto != nil && int(in.b) == fn.proto.params {
+					next.function, next.base, next.result, next.varargs = fn, base, base-1, 0
 					next.wanted, next.entered, next.tailCalled = in.c, false, false
-					s.frame, f, in, r = next, next, p.entry, s.window(at+1)
+					f.at, s.frame = in, next
+					f, in, r = next, fn.proto.entry, s.window(base)
 					continue
 				}
 			}
-			if s.begin(at, end, in.c, in.a) == calledYield {
-				return true
-			}
-			goto reload
-		case opTailCall:
-			f.at = in
-			if s.tailCall(f, in) == calledYield {
-				return true
-			}
-			goto reload
 		case opReturn:
-			s.frame = f.caller
-			if in.b == 1 && (f.wanted <= 1 || f.wanted == open) {
+			if in.b == 1 && (f.wanted == 1 || f.wanted == open) {
 				s.stack[f.result], s.top = r[in.a], f.result+1
-			} else {
-				first := f.base + int(in.a)
-				s.place(f.result, s.stack[first:s.end(first, in.b)], f.wanted)
+			} else if f.wanted != 0 {
+				break
 			}
-			if f.entered {
-				return false
+			if s.frame = f.caller; f.entered {
+				return nil, nil, nil
 			}
-			goto reload
+			f = f.caller
+			in, r = f.at, s.window(f.base)
+			continue
 		}
-		f.at = in
-		s.fallback(f, in, r)
-		goto reload
+		return f, in, r
 	}
 }
 
@@ -329,5 +378,13 @@ func inRange(index, limit, step float64) bool {
 }
 
 func modulo(x, y float64) float64 {
-	return x - float64(math.Floor(x/y)*y) // the conversion forbids a fused multiply
+	floor := x / y
+	if -1<<52 < floor && floor < 1<<52 { // math.Floor may make a call
+		whole := float64(int64(floor))
+		if whole > floor {
+			whole--
+		}
+		floor = whole
+	}
+	return x - float64(floor*y) // the conversion forbids a fused multiply
 }
