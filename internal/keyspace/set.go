@@ -1,10 +1,10 @@
 package keyspace
 
 import (
-	"cmp"
 	"iter"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"github.com/millrace-mq/millrace/internal/ds/dict"
 	"github.com/millrace-mq/millrace/internal/effect"
@@ -29,11 +29,16 @@ type element = dict.Entry[struct{}]
 type setValue struct {
 	object
 	members dict.Dict[struct{}]
+	// ascending repeats the members for as long as they are a few integers.
+	ascending []int64
 }
 
-func (v *setValue) kind() Kind   { return KindSet }
-func (v *setValue) clone() value { return &setValue{members: *v.members.Clone()} }
-func (v *setValue) bytes() int   { return v.members.Bytes() }
+func (v *setValue) kind() Kind { return KindSet }
+func (v *setValue) bytes() int { return v.members.Bytes() + 8*cap(v.ascending) }
+
+func (v *setValue) clone() value {
+	return &setValue{members: *v.members.Clone(), ascending: slices.Clone(v.ascending)}
+}
 
 func (v *setValue) dump(d *dumper) error {
 	for e := range v.members.All() {
@@ -45,8 +50,27 @@ func (v *setValue) dump(d *dumper) error {
 }
 
 func (v *setValue) add(member []byte) bool {
+	ordered := len(v.ascending) == v.members.Len()
 	_, added := v.members.Put(member, 0, 0, struct{}{})
+	if added && ordered {
+		if n, ok := resp.ParseInt(member); ok && len(v.ascending) < smallSetIntegers {
+			i, _ := slices.BinarySearch(v.ascending, n)
+			v.ascending = slices.Insert(v.ascending, i, n)
+		} else {
+			v.ascending = nil
+		}
+	}
 	return added
+}
+
+// remove takes out a member that is there.
+func (v *setValue) remove(member []byte) {
+	if len(v.ascending) > 0 {
+		n, _ := resp.ParseInt(member)
+		i, _ := slices.BinarySearch(v.ascending, n)
+		v.ascending = slices.Delete(v.ascending, i, i+1)
+	}
+	v.members.Delete(member)
 }
 
 // Set is the set at a key, for the length of a command. A missing key is an
@@ -60,15 +84,6 @@ type Set struct {
 func (tx *Tx) Set(key []byte) (Set, error) {
 	v, err := open[*setValue](tx, key, KindSet)
 	return Set{key, v}, err
-}
-
-// CollectSet returns a set of the given members that is under no key.
-func CollectSet(members iter.Seq[[]byte]) Set {
-	v := new(setValue)
-	for member := range members {
-		v.add(member)
-	}
-	return Set{v: v}
 }
 
 // Len returns the number of members.
@@ -85,50 +100,36 @@ func (s Set) Has(member []byte) bool { return s.v != nil && s.v.members.Has(memb
 // Members yields every member: ascending if they are a few integers, and
 // otherwise, for a small set, as they were added.
 func (s Set) Members(yield func(member []byte) bool) {
-	if s.v == nil {
-		return
-	}
-	var scratch [16]integerMember
-	if integers := s.integers(scratch[:0]); integers != nil {
-		for _, m := range integers {
-			if !yield(m.text) {
+	if s.isAscending() {
+		inDecimal(s.v.ascending)(yield)
+	} else if s.v != nil {
+		for e := range s.v.members.All() {
+			if !yield(e.Key) {
 				return
 			}
 		}
-		return
-	}
-	for e := range s.v.members.All() {
-		if !yield(e.Key) {
-			return
-		}
 	}
 }
 
-type integerMember struct {
-	n    int64
-	text []byte
-}
+func (s Set) isAscending() bool { return s.v != nil && len(s.v.ascending) > 0 }
 
-// integers returns the members in ascending order, or nil unless they are a few integers.
-func (s Set) integers(all []integerMember) []integerMember {
-	if s.Len() > smallSetIntegers {
-		return nil
-	}
-	for e := range s.v.members.All() {
-		n, ok := resp.ParseInt(e.Key)
-		if !ok {
-			return nil
+func inDecimal(integers []int64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		// Callers may hold on to what they are given, so each has its own bytes.
+		digits := make([]byte, 0, 8*len(integers))
+		for _, n := range integers {
+			from := len(digits)
+			if digits = strconv.AppendInt(digits, n, 10); !yield(slices.Clip(digits[from:])) {
+				return
+			}
 		}
-		all = append(slices.Grow(all, s.Len()-len(all)), integerMember{n, e.Key})
 	}
-	slices.SortFunc(all, func(a, b integerMember) int { return cmp.Compare(a.n, b.n) })
-	return all
 }
 
 // Scan visits about count members from cursor on, and returns the next cursor,
 // 0 at the end.
 func (s Set) Scan(cursor uint64, count int, visit func(member []byte)) uint64 {
-	if s.Len() > smallSetMembers && s.integers(nil) == nil {
+	if s.Len() > smallSetMembers && !s.isAscending() {
 		return s.v.members.Scan(cursor, count, func(e element) { visit(e.Key) })
 	}
 	for member := range s.Members {
@@ -163,16 +164,23 @@ func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
 		s.v.members.Reserve(len(members), totalLen(members))
 		tx.create(s.key, s.v)
 	}
-	s.v.members.Warm(members)
-	for _, member := range members {
+	for i, member := range members {
+		if i%warmBatch == 0 {
+			s.v.members.Warm(members[i:min(i+warmBatch, len(members))])
+		}
+		ascending := s.v.ascending
 		if !s.v.add(member) {
 			continue
 		}
 		added++
 		tx.change(opSetAdd, s.key).Bytes(member)
 		if !created && tx.undoable() {
-			v, kept := s.v, tx.keep(member)
-			tx.onUndo(func() { v.members.Delete(kept) })
+			v, kept, endedOrder := s.v, tx.keep(member), s.v.ascending == nil
+			tx.onUndo(func() {
+				if v.remove(kept); endedOrder {
+					v.ascending = ascending
+				}
+			})
 		}
 	}
 	return added
@@ -196,14 +204,14 @@ func (tx *Tx) RemoveMember(s *Set, member []byte) bool {
 		v, kept := s.v, tx.keep(member)
 		tx.onUndo(func() { v.add(kept) })
 	}
-	if s.v.members.Delete(member); s.Len() == 0 {
+	if s.v.remove(member); s.Len() == 0 {
 		tx.drop(s.key)
 		s.v = nil
 	}
 	return true
 }
 
-// StoreSet puts a set from CollectSet, which must not be empty, in place of
+// StoreSet puts a set from CollectSet or Union, which must not be empty, in place of
 // whatever is at key.
 func (tx *Tx) StoreSet(key []byte, s Set) {
 	tx.Replace(key)

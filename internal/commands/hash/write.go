@@ -30,6 +30,9 @@ func (e *event) send(tx *keyspace.Tx, key []byte) {
 }
 
 func notifyPairs(tx *keyspace.Tx, name string, key []byte, pairs [][]byte) {
+	if !tx.Wants(config.EventHash) {
+		return
+	}
 	e := event{name: name}
 	for i := 0; i < len(pairs); i += 2 {
 		e.add(tx, pairs[i])

@@ -1,7 +1,6 @@
 package set
 
 import (
-	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -15,71 +14,28 @@ import (
 // An operation yields the members that result from some sets.
 type operation func(sets []keyspace.Set) iter.Seq[[]byte]
 
-func intersection(sets []keyspace.Set) iter.Seq[[]byte] {
-	slices.SortStableFunc(sets, func(a, b keyspace.Set) int { return cmp.Compare(a.Len(), b.Len()) })
-	return filter(sets[0], sets[1:], true)
-}
+func (op operation) collect(sets []keyspace.Set) keyspace.Set { return keyspace.CollectSet(op(sets)) }
 
-func difference(sets []keyspace.Set) iter.Seq[[]byte] {
-	// Against many small sets, merging them is less work than asking each.
-	const insertCost = 4 // in lookups
-	first, others, total := sets[0], sets[1:], 0
-	for _, s := range others {
-		total += s.Len()
-	}
-	if first.Len()*(len(others)-1) > insertCost*total {
-		others = []keyspace.Set{keyspace.CollectSet(concatenation(others))}
-	}
-	return filter(first, others, false)
-}
+func union(sets []keyspace.Set) iter.Seq[[]byte] { return keyspace.Union(sets).Members }
 
-// filter yields the members of s that are in all of the others, or in none.
-func filter(s keyspace.Set, others []keyspace.Set, inAll bool) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for member := range s.Members {
-			fails := func(other keyspace.Set) bool { return other.Has(member) != inAll }
-			if !slices.ContainsFunc(others, fails) && !yield(member) {
-				return
-			}
-		}
-	}
-}
-
-func union(sets []keyspace.Set) iter.Seq[[]byte] {
-	return keyspace.CollectSet(concatenation(sets)).Members
-}
-
-// concatenation is union with repeats, which storing drops anyway.
-func concatenation(sets []keyspace.Set) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for _, s := range sets {
-			for member := range s.Members {
-				if !yield(member) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (op operation) on(tx *keyspace.Tx, keys [][]byte) (_ iter.Seq[[]byte], err error) {
-	sets := make([]keyspace.Set, len(keys))
+func open(tx *keyspace.Tx, keys [][]byte) (sets []keyspace.Set, err error) {
+	sets = make([]keyspace.Set, len(keys))
 	for i, key := range keys {
 		if sets[i], err = tx.Set(key); err != nil {
 			return nil, err
 		}
 	}
-	return op(sets), nil
+	return sets, nil
 }
 
 func replyOf(op operation) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		members, err := op.on(tx, args[1:])
+		sets, err := open(tx, args[1:])
 		if err != nil {
 			return err
 		}
 		reply, n := w.Begin(), 0
-		for member := range members {
+		for member := range op(sets) {
 			w.Bulk(member)
 			n++
 		}
@@ -88,13 +44,13 @@ func replyOf(op operation) command.Handler {
 	}
 }
 
-func storeOf(op operation, event string) command.Handler {
+func storeOf(combine func([]keyspace.Set) keyspace.Set, event string) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		members, err := op.on(tx, args[2:])
+		sets, err := open(tx, args[2:])
 		if err != nil {
 			return err
 		}
-		key, result := args[1], keyspace.CollectSet(members)
+		key, result := args[1], combine(sets)
 		if result.Len() > 0 {
 			tx.StoreSet(key, result)
 			tx.Notify(config.EventSet, event, key)
@@ -123,11 +79,11 @@ func sintercard(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 			return err
 		}
 	}
-	members, err := operation(intersection).on(tx, args[:numKeys])
+	sets, err := open(tx, args[:numKeys])
 	if err != nil {
 		return err
 	}
-	for range members {
+	for range keyspace.Intersection(sets) {
 		if n++; n == limit {
 			break
 		}

@@ -1,7 +1,10 @@
 // Package set implements the commands on sets.
 package set
 
-import "github.com/millrace-mq/millrace/internal/command"
+import (
+	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/keyspace"
+)
 
 // Commands returns the family.
 func Commands() []command.Spec {
@@ -11,6 +14,7 @@ func Commands() []command.Spec {
 		reads             = command.RO | command.Reads
 		takes             = command.RW | command.Reads | command.Deletes
 	)
+	intersection, difference := operation(keyspace.Intersection), operation(keyspace.Difference)
 	sources := []command.Keys{command.Range(1, -1, 1, reads)}
 	stores := []command.Keys{command.At(1, command.OW|command.Updates), command.Range(2, -1, 1, reads)}
 	specs := []command.Spec{{
@@ -51,19 +55,19 @@ func Commands() []command.Spec {
 		Name: "sintercard", Arity: -3, Flags: read, Keys: []command.Keys{command.Counted(1, reads)}, Handler: sintercard,
 		Syntax: "numkeys key [key ...] [LIMIT limit]", Summary: "Counts the members that are in all of the sets.",
 	}, {
-		Name: "sinterstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(intersection, "sinterstore"),
+		Name: "sinterstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(intersection.collect, "sinterstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SINTER as a set.",
 	}, {
 		Name: "sunion", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(union),
 		Syntax: "key [key ...]", Summary: "Lists the members that are in any of the sets.",
 	}, {
-		Name: "sunionstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(concatenation, "sunionstore"),
+		Name: "sunionstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(keyspace.Union, "sunionstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SUNION as a set.",
 	}, {
 		Name: "sdiff", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(difference),
 		Syntax: "key [key ...]", Summary: "Lists the members that are in the first set and in no other.",
 	}, {
-		Name: "sdiffstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(difference, "sdiffstore"),
+		Name: "sdiffstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(difference.collect, "sdiffstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SDIFF as a set.",
 	}}
 	for i := range specs {

@@ -49,6 +49,12 @@ func (s *side[R]) removeBlob(handle uint16) {
 
 func (s *side[R]) bytes() int { return s.refs.bytes() + s.blobs.bytes() + s.blobBytes }
 
+// forHalf returns an empty side with room for a little over half of s's refs.
+func (s *side[R]) forHalf() *side[R] {
+	refs := len(s.refs.items) - len(s.refs.free)
+	return &side[R]{refs: slab[R]{items: slices.Grow([]R(nil), refs*5/8)}}
+}
+
 func (s *side[R]) clone() *side[R] {
 	c := &side[R]{s.refs.clone(), s.blobs.clone(), s.blobBytes}
 	for i := range c.blobs.items {

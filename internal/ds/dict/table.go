@@ -95,6 +95,9 @@ func (d *Dict[R]) split(p *page[R]) {
 	var halves [2]page[R]
 	for i := range halves {
 		halves[i] = newPage[R](old.prefix<<1|uint32(i), old.depth+1, entries[i], bytes[i])
+		if old.side != nil {
+			halves[i].side = old.side.forHalf()
+		}
 	}
 	for at, h := range old.records {
 		halves[half(hashes[0])].adopt(&old, at, h, hashes[0])

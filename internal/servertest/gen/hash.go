@@ -23,7 +23,7 @@ func hashFamily() Family {
 			2* (HGET|HEXISTS|HSTRLEN) <hash> <field>
 			HMGET <hash> {<field>}
 			2* (HLEN|HGETALL|HKEYS|HVALS) <hash>
-			HSCAN <hash> 0 [MATCH <glob>] COUNT 100000 [NOVALUES]
+			exact: HSCAN <hash> 0 [MATCH <glob>] COUNT 100000 [NOVALUES]
 			HRANDFIELD <hash> [(<count>|<-9..9>) [WITHVALUES]]
 			2* (HEXPIRE <hash> <ttl>|HPEXPIRE <hash> <ttlms>) [<when>] <fields>
 			2* (HEXPIREAT <hash> <at>|HPEXPIREAT <hash> <atms>) ([<when>] <fields>|<fields> {<when>})

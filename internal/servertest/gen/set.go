@@ -7,6 +7,7 @@ func setFamily() Family {
 		Commands: `
 			8* SADD <set> {<member>}
 			2* SADD <set> {1..12: <-9..30>}
+			2* DEL <set>; SADD $1 {1..12: <-3..12>}
 			SADD <set> {20..40: <word><0..9>}
 			4* SREM <set> {<member>}
 			3* SMOVE <set> <set> <member>
@@ -15,7 +16,7 @@ func setFamily() Family {
 			SISMEMBER <set> <member>
 			SMISMEMBER <set> {<member>}
 			SMEMBERS <set>
-			SSCAN <set> 0 [MATCH <glob>] COUNT 100000
+			exact: SSCAN <set> 0 [MATCH <glob>] COUNT 100000
 			SRANDMEMBER <set> [<count>|<-9..9>]
 			exact: SPOP <set> [<count>]; DEL $1
 			3* ours: SPOP <set> [<count>]

@@ -1,0 +1,115 @@
+package keyspace
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// CollectSet returns a set of the given members that is under no key.
+func CollectSet(members iter.Seq[[]byte]) Set {
+	v := new(setValue)
+	v.addAll(members)
+	return Set{v: v}
+}
+
+// Union returns a set, under no key, of the members that are in any of sets.
+func Union(sets []Set) Set {
+	largest := slices.MaxFunc(sets, bySize)
+	if largest.v == nil {
+		return Set{}
+	}
+	v := largest.v.clone().(*setValue)
+	for _, s := range sets {
+		if s.v != largest.v {
+			v.addAll(s.Members)
+		}
+	}
+	return Set{v: v}
+}
+
+// Intersection yields the members that are in all of sets, which it reorders.
+func Intersection(sets []Set) iter.Seq[[]byte] {
+	slices.SortStableFunc(sets, bySize)
+	return sets[0].filter(sets[1:], true)
+}
+
+// Difference yields the members of the first set that are in no other.
+func Difference(sets []Set) iter.Seq[[]byte] {
+	// Against many small sets, merging them is less work than asking each.
+	const insertCost = 4 // in lookups
+	first, others, total := sets[0], sets[1:], 0
+	for _, s := range others {
+		total += s.Len()
+	}
+	if first.Len()*(len(others)-1) > insertCost*total {
+		others = []Set{Union(others)}
+	}
+	return first.filter(others, false)
+}
+
+func bySize(a, b Set) int { return cmp.Compare(a.Len(), b.Len()) }
+
+// filter yields the members of s that are in all of the others, or in none.
+func (s Set) filter(others []Set, inAll bool) iter.Seq[[]byte] {
+	if s.isAscending() && !slices.ContainsFunc(others, func(other Set) bool { return !other.isAscending() }) {
+		return inDecimal(s.filterIntegers(others, inAll))
+	}
+	return func(yield func([]byte) bool) {
+		for batch := range inBatches(s.Members) {
+			for _, other := range others {
+				if other.v != nil {
+					other.v.members.Warm(batch)
+				}
+				batch = slices.DeleteFunc(batch, func(member []byte) bool { return other.Has(member) != inAll })
+			}
+			for _, member := range batch {
+				if !yield(member) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// filterIntegers is filter for ascending sets, which it walks side by side.
+func (s Set) filterIntegers(others []Set, inAll bool) []int64 {
+	kept := slices.Clone(s.v.ascending)
+	for _, other := range others {
+		rest := other.v.ascending
+		kept = slices.DeleteFunc(kept, func(n int64) bool {
+			for len(rest) > 0 && rest[0] < n {
+				rest = rest[1:]
+			}
+			return (len(rest) > 0 && rest[0] == n) != inAll
+		})
+	}
+	return kept
+}
+
+func (v *setValue) addAll(members iter.Seq[[]byte]) {
+	for batch := range inBatches(members) {
+		v.members.Warm(batch)
+		for _, member := range batch {
+			v.add(member)
+		}
+	}
+}
+
+// warmBatch is how many lookups miss the cache together.
+const warmBatch = 32
+
+func inBatches(members iter.Seq[[]byte]) iter.Seq[[][]byte] {
+	return func(yield func([][]byte) bool) {
+		batch := make([][]byte, 0, warmBatch)
+		for member := range members {
+			if batch = append(batch, member); len(batch) == cap(batch) {
+				if !yield(batch) {
+					return
+				}
+				batch = batch[:0]
+			}
+		}
+		yield(batch)
+	}
+}
