@@ -5,7 +5,14 @@ func hllFamily() Family {
 		Name: "hll",
 		With: []string{"list"},
 		Commands: `
+			8* PFADD <hll> [{<val>}]
+			3* PFADD <hll> {50..400: <1..99999>}
+			4* PFCOUNT <hll>
+			2* PFCOUNT {<hll>}
+			2* PFMERGE <hll> [{<hll>}]
+			GET <hll>
+			DEL <hll>
+			exact: SET text <val>; (PFADD|PFCOUNT|PFMERGE) text <hll>
 		`,
-		Rules: Rules{},
 	}
 }
