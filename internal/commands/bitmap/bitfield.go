@@ -1,6 +1,8 @@
 package bitmap
 
 import (
+	"slices"
+
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/keyspace"
@@ -89,6 +91,15 @@ func (s *step) result(old int64) (int64, bool) {
 		return lowest, true
 	}
 	return highest, true
+}
+
+// bitfieldAccess asks for the right to write unless every step is a GET. No
+// valid operand is spelled like a step.
+func bitfieldAccess(args [][]byte) command.Access {
+	if slices.ContainsFunc(args[2:], func(arg []byte) bool { return command.Is(arg, "set") || command.Is(arg, "incrby") }) {
+		return command.RW | command.Reads | command.Updates
+	}
+	return command.RO | command.Reads
 }
 
 func bitfield(mayWrite bool) command.Handler {

@@ -173,8 +173,8 @@ func (inc *increment) addFloat(tx *keyspace.Tx, w *resp.Writer) error {
 		inc.store(tx, "incrbyfloat", text, deadlineMs)
 	}
 	w.Array(2)
-	replyDecimal(w, text)
-	replyDecimal(w, added.Append(nil))
+	w.Decimal(text)
+	w.Decimal(added.Append(nil))
 	return nil
 }
 
@@ -186,18 +186,5 @@ func (inc *increment) store(tx *keyspace.Tx, event string, text []byte, deadline
 	}
 	if changesExpiry {
 		changeExpiry(tx, inc.key, deadlineMs)
-	}
-}
-
-// replyDecimal writes a double with more digits than a float64 holds.
-func replyDecimal(w *resp.Writer, text []byte) {
-	switch {
-	case !w.RESP3:
-		w.Bulk(text)
-	case w.Tape:
-		f, _ := strconv.ParseFloat(string(text), 64) // too large reads as infinite
-		w.Double(f)
-	default:
-		w.Raw(append(append([]byte{byte(resp.TypeDouble)}, text...), '\r', '\n'))
 	}
 }

@@ -19,13 +19,12 @@ func set(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return store(tx, "set", args[1], args[2], &o, w)
 }
 
-// keyIfSetReads names SET's key if the reply tells of the old value, so that
-// a plain SET needs no right to read.
-func keyIfSetReads(args [][]byte) []int {
+// setAccess asks for the right to read only if the reply tells of the old value.
+func setAccess(args [][]byte) command.Access {
 	if o, _ := parseOptions(args[3:], setOptions); o.given.has(optGet | optComparison) {
-		return []int{1}
+		return command.RW | command.Reads | command.Updates
 	}
-	return nil
+	return command.OW | command.Updates
 }
 
 func setWithExpiry(name string, unit option) command.Handler {

@@ -17,6 +17,11 @@ func Commands() []command.Spec {
 		changes    = command.RW | command.Reads | command.Updates
 		overwrites = command.OW | command.Updates
 	)
+	refined := func(access command.Access, refine func(args [][]byte) command.Access) []command.Keys {
+		keys := command.Key(access)
+		keys[0].Refine = refine
+		return keys
+	}
 	specs := []command.Spec{
 		{Name: "get", Arity: 2, Flags: read | fast, Keys: command.Key(reads), Handler: get,
 			Syntax: "key", Summary: "Return a string."},
@@ -26,8 +31,7 @@ func Commands() []command.Spec {
 			Syntax: "key [" + expiry + "|PERSIST]", Summary: "Return a string and change its expiry."},
 		{Name: "getdel", Arity: 2, Flags: write | fast, Keys: command.Key(command.RW | command.Reads | command.Deletes), Handler: getdel,
 			Syntax: "key", Summary: "Return a string and delete it."},
-		{Name: "set", Arity: -3, Flags: grow, Handler: set,
-			Keys:    []command.Keys{command.At(1, overwrites), command.Found(keyIfSetReads, changes)},
+		{Name: "set", Arity: -3, Flags: grow, Keys: refined(changes, setAccess), Handler: set,
 			Syntax:  "key value [NX|XX|" + tests + "] [GET] [" + expiry + "|KEEPTTL]",
 			Summary: "Store a string in place of whatever the key holds."},
 		{Name: "setnx", Arity: 3, Flags: grow | fast, Keys: command.Key(command.OW | command.Inserts), Handler: msetnx,
@@ -45,7 +49,7 @@ func Commands() []command.Spec {
 		{Name: "msetex", Arity: -4, Flags: grow, Keys: []command.Keys{command.Found(msetexKeys, overwrites)}, Handler: msetex,
 			Syntax:  "numkeys key value [key value ...] [NX|XX] [" + expiry + "|KEEPTTL]",
 			Summary: "Store several strings with one expiry, all or none."},
-		{Name: "delex", Arity: -2, Flags: write | fast, Keys: command.Key(command.RW | command.Deletes), Handler: delex,
+		{Name: "delex", Arity: -2, Flags: write | fast, Keys: refined(command.RW|command.Deletes, delexAccess), Handler: delex,
 			Syntax: "key [" + tests + "]", Summary: "Delete a key if its value passes a test."},
 		{Name: "digest", Arity: 2, Flags: read | fast, Keys: command.Key(reads), Handler: digest,
 			Syntax: "key", Summary: "Return the XXH3 hash of a string."},
