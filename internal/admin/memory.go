@@ -15,6 +15,8 @@ import (
 
 func (a *admin) memoryCommands() []command.Spec {
 	return []command.Spec{{Name: "memory", Arity: -2, Summary: "Inspect memory.", Subcommands: []command.Spec{
+		{Name: "disk", Arity: 3, Flags: command.ReadOnly, Keys: []command.Keys{command.At(2, command.RO)}, Handler: memoryDisk,
+			Syntax: "key", Summary: "Return the bytes that a stream or list has spilled to disk."},
 		{Name: "doctor", Arity: 2, Handler: a.memoryReport, Summary: "Show INFO's memory figures."},
 		{Name: "malloc-stats", Arity: 2, Handler: a.memoryReport, Summary: "Show INFO's memory figures."},
 		{Name: "purge", Arity: 2, Handler: memoryPurge, Summary: "Give free memory back to the system, in the background."},
@@ -91,10 +93,22 @@ func memoryUsage(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 			return cmp.Or[error](err, command.ErrSyntax)
 		}
 	}
-	if footprint, found := tx.Footprint(args[2]); found {
-		w.Count(footprint.Bytes)
-	} else {
+	footprint, found := tx.Footprint(args[2])
+	if !found {
 		w.Null()
+		return nil
 	}
+	inMemory, _ := tx.ChunkBytes(args[2])
+	w.Int(int64(footprint.Bytes) + inMemory)
+	return nil
+}
+
+func memoryDisk(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+	if !tx.Exists(args[2]) {
+		w.Null()
+		return nil
+	}
+	_, onDisk := tx.ChunkBytes(args[2])
+	w.Int(onDisk)
 	return nil
 }

@@ -8,6 +8,8 @@ type Storage struct {
 	ChunkBytes  int
 	// CheckpointLogBytes is the least log that is worth a checkpoint.
 	CheckpointLogBytes int64
+	ChunkCacheBytes    int64
+	DiskReserveBytes   int64
 }
 
 // Fsync says when the log is synced.
@@ -30,8 +32,12 @@ func (s *Storage) settings() []Setting {
 			Value: oneOf(&s.AppendFsync, string(FsyncEverySec), string(FsyncAlways), string(FsyncNo)),
 			Doc:   "When the log is synced: always (before each reply), everysec, or no (when the system chooses)."},
 		{Name: "checkpoint-log-bytes", Alias: "auto-aof-rewrite-min-size", Default: "64mb", Value: size(&s.CheckpointLogBytes, 0),
-			Doc: "Size of the log below which no checkpoint starts by itself."},
+			Doc: "Size of the log at which a checkpoint starts. A small chunk cache or disk lowers it; much changed data raises it."},
 		{Name: "chunk-bytes", Default: "64kb", Value: size(&s.ChunkBytes, 16),
 			Doc: "Size at which a chunk of a stream or list is sealed."},
+		{Name: "chunk-cache-bytes", Default: "256mb", Value: size(&s.ChunkCacheBytes, 0),
+			Doc: "Memory for the sealed chunks of streams and lists. The rest of them is only on disk."},
+		{Name: "disk-reserve-bytes", Default: "2gb", Value: size(&s.DiskReserveBytes, 0),
+			Doc: "Free disk space below which commands that add data are refused. At most an eighth of the available space is reserved."},
 	}
 }

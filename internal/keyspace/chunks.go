@@ -2,23 +2,111 @@ package keyspace
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
+// A chunked value keeps most of its bytes in sealed chunks, which its bytes
+// method leaves out.
+type chunked interface {
+	// chunks yields every chunk that dump names, perhaps more than once.
+	chunks() iter.Seq[*chunk.Chunk]
+	// sealedBytes quickly estimates their size, wherever they are.
+	sealedBytes() int64
+}
+
+// A checkpoint would lose the chunks of a value that does not show them.
+var _, _ chunked = (*listValue)(nil), (*streamValue)(nil)
+
+func (v *streamValue) chunks() iter.Seq[*chunk.Chunk] { return v.data.Chunks() }
+
+func (v *streamValue) sealedBytes() int64 {
+	for range v.chunks() {
+		return v.data.Bytes() // with the open tail, which is small beside them
+	}
+	return 0
+}
+
 // chunks is the [chunk.Loader] of a Tx.
-type chunks struct{ chunk.Memory }
+type chunks struct {
+	cache *chunk.Cache // nil if chunks stay in memory
+	mode  *Mode
+}
+
+// maxParks is how often one command waits outside the executor. After that it
+// reads inside, since all that it needs may not fit in the cache at once.
+const maxParks = 8
+
+func (l *chunks) Load(c *chunk.Chunk) ([]byte, error) {
+	cache := l.cache
+	if cache == nil {
+		return chunk.Memory{}.Load(c)
+	}
+	if data, ok := cache.Peek(c); ok {
+		return data, nil
+	}
+	if l.mode.CanWait && l.mode.Parks < maxParks {
+		return nil, Parked(func() error {
+			cache.Prefetch(c)
+			return nil
+		})
+	}
+	return cache.Load(c)
+}
+
+// SpillTo readies an empty keyspace for checkpoints, whose chunks go to cache.
+func (tx *Tx) SpillTo(cache *chunk.Cache) { tx.chunks = chunks{cache, &tx.Mode} }
+
+// inlineChunk, in place of a file's number, means that the bytes follow.
+const inlineChunk = 0
 
 // chunk appends a sealed chunk as an operand of the effect being dumped.
 func (d *dumper) chunk(w *effect.Writer, c *chunk.Chunk) error {
-	data, err := d.tx.loader().Load(c)
-	w.Bytes(data)
+	if d.spill == nil {
+		data, err := d.tx.loader().Load(c)
+		w.Uint(inlineChunk).Bytes(data)
+		return err
+	}
+	ref, err := d.spill.Add(c)
+	w.Count(int(ref.File)).Count(int(ref.Offset)).Count(int(ref.Bytes)).Uint(uint64(ref.Checksum)).Uint(uint64(ref.Value))
 	return err
 }
 
 // readChunk reads the operand that [dumper.chunk] wrote. It may not load the
 // chunk, so whatever a value needs to index it is dumped beside it.
 func (tx *Tx) readChunk(r *effect.Reader) (*chunk.Chunk, error) {
-	return chunk.Seal(bytes.Clone(r.Bytes())), r.Err()
+	file := r.Count()
+	if file == inlineChunk {
+		return chunk.Seal(bytes.Clone(r.Bytes())), r.Err()
+	}
+	ref := chunk.Ref{
+		File: int64(file), Offset: int64(r.Count()), Bytes: int64(r.Count()),
+		Checksum: uint32(r.Uint()), Value: uint32(r.Uint()),
+	}
+	if r.Err() != nil || tx.chunks.cache == nil {
+		return nil, effect.ErrMalformed
+	}
+	return tx.chunks.cache.Restore(ref)
+}
+
+// ChunkBytes returns how much of key's sealed chunks is in memory, and how much
+// on disk. A chunk can be in both.
+func (tx *Tx) ChunkBytes(key []byte) (memory, disk int64) {
+	v, ok := tx.peek(key).Ref.(chunked)
+	if !ok {
+		return 0, 0
+	}
+	var last *chunk.Chunk
+	for c := range v.chunks() {
+		if c != last {
+			memory += int64(c.Resident())
+			if c.Spilled() {
+				disk += int64(c.Len())
+			}
+		}
+		last = c
+	}
+	return memory, disk
 }

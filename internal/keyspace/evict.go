@@ -6,12 +6,12 @@ import (
 	"github.com/millrace-mq/millrace/internal/config"
 )
 
-// Evict removes keys by the eviction policy, unless paused, until Bytes is
-// within limit. It reports whether it got there or is still on its way.
+// Evict removes keys by the eviction policy, unless paused, until what they
+// hold is within limit. It reports whether it got there or is still on its way.
 func (tx *Tx) Evict(limit int64, paused bool) bool {
 	const keysPerCall = 1000 // a lowered limit is reached in steps, not in one pause
 	tx.Mode = Mode{Write: true, NoTouch: true}
-	for i := 0; i < keysPerCall && tx.Bytes() > limit; i++ {
+	for i := 0; i < keysPerCall && tx.heldBytes() > limit; i++ {
 		db, key := tx.victim()
 		if key == nil || paused {
 			return false

@@ -11,7 +11,8 @@ func (tx *Tx) account(old, v value) {
 	if old != nil {
 		h := old.header()
 		tx.db.valueBytes -= h.measuredBytes
-		h.home, h.measuredBytes = nil, 0
+		tx.db.sealedBytes -= h.measuredSealed
+		h.home, h.measuredBytes, h.measuredSealed = nil, 0, 0
 	}
 	if v != nil {
 		h := v.header()
@@ -33,16 +34,49 @@ func (tx *Tx) measure() {
 			bytes := int64(v.bytes())
 			h.home.valueBytes += bytes - h.measuredBytes
 			h.measuredBytes = bytes
+			if c, ok := v.(chunked); ok {
+				sealed := c.sealedBytes()
+				h.home.sealedBytes += sealed - h.measuredSealed
+				h.measuredSealed = sealed
+			}
 		}
 	}
 	tx.unmeasured = emptied(tx.unmeasured)
 }
 
-// Bytes returns the memory that keys and values hold.
-func (tx *Tx) Bytes() (total int64) {
+// Size is how much data there is.
+type Size struct {
+	// Resident is what keys and values hold apart from sealed chunks.
+	Resident int64
+	// Sealed is the size of the chunks, in memory or not.
+	Sealed int64
+}
+
+// Size measures the keyspace.
+func (tx *Tx) Size() (s Size) {
 	tx.measure()
 	for _, db := range tx.dbs {
-		total += int64(db.keys.Bytes()) + db.valueBytes
+		s.Resident += int64(db.keys.Bytes()) + db.valueBytes
+		s.Sealed += db.sealedBytes
 	}
-	return total
+	return s
+}
+
+// Bytes estimates the memory that keys, values and chunks hold.
+func (tx *Tx) Bytes() int64 {
+	s := tx.Size()
+	if cache := tx.chunks.cache; cache != nil {
+		stats := cache.Stats()
+		s.Sealed = min(s.Sealed, stats.CachedBytes+stats.UnspilledBytes)
+	}
+	return s.Resident + s.Sealed
+}
+
+// heldBytes is the part of Bytes that only removing data can free.
+func (tx *Tx) heldBytes() int64 {
+	s := tx.Size()
+	if tx.chunks.cache != nil {
+		return s.Resident
+	}
+	return s.Resident + s.Sealed
 }

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
@@ -11,26 +12,45 @@ type Snapshot struct {
 	// Tx reads the snapshot, on one goroutine, with the ordinary methods. Its
 	// clock stands at 0, so it shows expired keys too. It must not be written.
 	*Tx
-	live *Tx
+	Measured Size
+	live     *Tx
+	// departures covers every generation since the last checkpoint, at least.
+	departures []departures
 }
 
 // Snapshot freezes the keyspace between transactions. The caller releases it.
 func (tx *Tx) Snapshot() *Snapshot {
 	frozen := New(tx.Config, 0)
 	frozen.Mode = Mode{NoTouch: true, Paused: true}
-	frozen.generation, frozen.chunks = tx.generation, tx.chunks
+	frozen.generation = tx.generation
+	frozen.SpillTo(tx.chunks.cache)
 	for i, db := range tx.dbs {
 		frozen.dbs[i].keys = *db.keys.Clone()
 	}
+	s := &Snapshot{Tx: frozen, Measured: tx.Size(), live: tx}
+	if tx.chunks.cache != nil {
+		s.departures = tx.changes.endGeneration(tx.generation, tx.keyCount())
+	}
 	tx.generation++
 	tx.snapshots.Add(1)
-	return &Snapshot{frozen, tx}
+	return s
+}
+
+// Snapshots returns, to any goroutine, how many snapshots are not released.
+func (tx *Tx) Snapshots() int { return int(tx.snapshots.Load()) }
+
+func (tx *Tx) keyCount() (n int) {
+	for _, db := range tx.dbs {
+		n += db.keys.Len()
+	}
+	return n
 }
 
 // Release says, from any goroutine, that s will not be read again.
 func (s *Snapshot) Release() { s.live.snapshots.Add(-1) }
 
 // Dump emits effects, in pieces, that rebuild the snapshot in an empty keyspace.
+// They hold the chunks' bytes, so they need no file.
 func (s *Snapshot) Dump(emit func(effects []byte) error) error {
 	d := &dumper{tx: s.Tx, emit: emit}
 	for selected, db := range s.dbs {
@@ -51,6 +71,8 @@ const dumpPieceBytes = 256 << 10
 type dumper struct {
 	tx       *Tx // the snapshot's
 	emit     func(effects []byte) error
+	spill    *chunk.Spill // nil unless this is a checkpoint
+	emitted  int64
 	journal  journal
 	selected int
 	key      []byte
@@ -85,14 +107,9 @@ func (d *dumper) flush() error {
 	if d.err != nil || len(d.journal.Buf) == 0 {
 		return d.err
 	}
+	d.emitted += int64(len(d.journal.Buf))
 	return d.emit(d.journal.Buf)
 }
 
-// changes hears of what the generation in a key's record cannot show.
-type changes struct{}
-
-// removed is called for each key that leaves the table at index selected.
-func (*changes) removed(int, []byte) {}
-
-// rearranged is called when a whole database is flushed or swapped.
-func (*changes) rearranged() {}
+// written returns the size of the effects so far.
+func (d *dumper) written() int64 { return d.emitted + int64(len(d.journal.Buf)) }

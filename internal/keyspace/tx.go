@@ -50,6 +50,7 @@ type Tx struct {
 	undoDepth int
 	notes     notes
 	wait      Wait
+	spareList spareList
 	replaced  Kind // what Replace removed, until the key is created again
 
 	unmeasured []value

@@ -1,107 +1,212 @@
 package persist
 
 import (
-	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/millrace-mq/millrace/internal/command"
-	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
-	"github.com/millrace-mq/millrace/internal/resp"
 )
 
-// retryAfter spaces out the attempts that follow a failed checkpoint.
-const retryAfter = 5 * time.Second
+const (
+	// tickInterval is how often the log looks for work that no write brings on.
+	tickInterval = time.Second
+	// retryAfter spaces out the attempts that follow a failed checkpoint.
+	retryAfter = 5 * time.Second
+	// maxMoveBytes bounds what one checkpoint compacts, since writers may wait for it.
+	maxMoveBytes = 128 << 20
+	// minHeadStart is what writers may add before a checkpoint has made progress.
+	minHeadStart = 8 << 20
+)
 
+// checkpoints is the state of the one background worker.
 type checkpoints struct {
-	running   atomic.Bool
-	worker    sync.WaitGroup
 	taken     atomic.Int64
 	notBefore atomic.Int64 // a reading of Clock.Elapsed; 0 unless the last one failed
+	wasteful  atomic.Bool  // chunk files wait to be compacted
+	unswept   atomic.Bool  // or to be removed
+
+	running  atomic.Bool
+	worker   sync.WaitGroup
+	mu       sync.Mutex
+	asked    bool // a client has asked for a checkpoint, which has not ended
+	stopped  bool
+	stopTick func() bool
 }
 
-// checkpointDue waits for the log to outgrow the last checkpoint, so that
-// checkpoints cost a bounded share of what is written.
-func (l *Log) checkpointDue(cfg *config.Config) bool {
-	return !l.running.Load() && l.store.LogBytes() > max(cfg.CheckpointLogBytes, 2*l.store.CheckpointBytes()) &&
-		int64(l.engine.Clock.Elapsed()) >= l.notBefore.Load()
+func (c *checkpoints) failing() bool { return c.notBefore.Load() != 0 }
+
+func (c *checkpoints) stop() {
+	c.mu.Lock()
+	if c.stopped = true; c.stopTick != nil {
+		c.stopTick()
+	}
+	c.mu.Unlock()
+	c.worker.Wait()
 }
 
-// startCheckpoint reports false if one is running already.
-func (l *Log) startCheckpoint() bool {
-	if l.running.Swap(true) {
+func (l *Log) scheduleTick() {
+	c := &l.checkpoints
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.stopped {
+		c.stopTick = l.engine.Clock.AfterFunc(tickInterval, l.tick)
+	}
+}
+
+func (l *Log) tick() {
+	var size keyspace.Size
+	if l.engine.Do(func(tx *keyspace.Tx) error { size = tx.Size(); return nil }) != nil {
+		return // the log has failed
+	}
+	defer l.scheduleTick()
+	l.policy.observe(size)
+	l.survey()
+	logBytes := l.store.LogBytes()
+	switch {
+	case logBytes > l.policy.logLimit(), l.policy.resized(l.cache.Stats().Files > 0), l.checkpoints.wasteful.Load(),
+		l.checkpoints.failing(), l.Room() != nil && logBytes > l.policy.stepBytes.Load()/16:
+		l.checkpointIfAble()
+	case l.checkpoints.unswept.Load():
+		l.inBackground(func() error { return l.sweep(0) })
+	}
+}
+
+func (l *Log) checkpointIfAble() {
+	if c := &l.checkpoints; !c.running.Load() && int64(l.engine.Clock.Elapsed()) >= c.notBefore.Load() {
+		l.inBackground(l.checkpoint)
+	}
+}
+
+// ask takes a checkpoint after whatever the worker is doing. It reports false
+// if one that was asked for earlier has not ended.
+func (l *Log) ask() bool {
+	c := &l.checkpoints
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asked {
 		return false
 	}
-	l.worker.Go(func() {
-		defer l.running.Store(false)
-		if err := l.checkpoint(); err == nil {
-			l.taken.Add(1)
-			l.notBefore.Store(0)
-		} else if !l.engine.Stopping() {
-			l.engine.Logger.Error("checkpoint failed; the log keeps everything meanwhile", "error", err)
-			l.notBefore.Store(int64(l.engine.Clock.Elapsed() + retryAfter))
-		}
-	})
+	c.asked = true
+	l.launch(l.checkpoint)
 	return true
 }
 
-func (l *Log) stopCheckpoints() { l.worker.Wait() }
+// inBackground runs work unless the worker is busy.
+func (l *Log) inBackground(work func() error) {
+	l.checkpoints.mu.Lock()
+	defer l.checkpoints.mu.Unlock()
+	l.launch(work)
+}
 
-func (l *Log) checkpoint() error {
-	snapshot, index, err := l.engine.Snapshot()
-	if err != nil {
-		return err
+// launch is inBackground for a caller that holds the lock.
+func (l *Log) launch(work func() error) {
+	c := &l.checkpoints
+	if c.stopped || c.running.Swap(true) {
+		return
 	}
-	defer snapshot.Release()
-	if err := l.Sync(); err != nil {
-		return err
-	}
-	return l.store.Checkpoint(index, func(emit func(effects []byte) error) error {
-		return snapshot.Dump(func(effects []byte) error {
-			if l.engine.Stopping() {
-				return engine.ErrStopping
-			}
-			return emit(effects)
-		})
+	answers := c.asked
+	c.worker.Go(func() {
+		l.report(work())
+		l.survey()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.running.Store(false)
+		if c.asked = c.asked && !answers; c.asked {
+			l.launch(l.checkpoint)
+		}
 	})
 }
 
-// Commands returns BGREWRITEAOF. l is nil under appendonly no.
-func (l *Log) Commands() []command.Spec {
-	return []command.Spec{{
-		Name: "bgrewriteaof", Arity: 1, Flags: command.Admin | command.NoScript | command.NoUndo,
-		Summary: "Take a checkpoint and cut the log, in the background.",
-		Handler: func(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
-			if l == nil {
-				return resp.Error("ERR there is no log to rewrite under appendonly no")
-			}
-			if !l.startCheckpoint() {
-				return resp.Error("ERR Background append only file rewriting already in progress")
-			}
-			w.Status("Background append only file rewriting started")
-			return nil
-		},
-	}}
+func (c *checkpoints) busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.running.Load()
 }
 
-// Info writes the log's lines of INFO persistence. l is nil under appendonly no.
-func (l *Log) Info(w io.Writer) {
-	if l == nil {
-		fmt.Fprint(w, "aof_enabled:0\naof_rewrite_in_progress:0\naof_rewrite_scheduled:0\n")
-		return
+func (l *Log) report(err error) {
+	if err == nil {
+		l.checkpoints.notBefore.Store(0)
+	} else if l.interrupted() == nil {
+		l.engine.Logger.Error("checkpoint failed; the log keeps everything meanwhile", "error", err)
+		l.checkpoints.notBefore.Store(int64(l.engine.Clock.Elapsed() + retryAfter))
 	}
-	running, status := 0, "ok"
-	if l.running.Load() {
-		running = 1
+}
+
+func (l *Log) interrupted() error {
+	if l.aborted.Load() || l.engine.Stopping() {
+		return engine.ErrStopping
 	}
-	if l.notBefore.Load() != 0 {
-		status = "err"
+	return nil
+}
+
+// checkpoint takes one, and more while much space is still to be had by compacting.
+func (l *Log) checkpoint() error {
+	for {
+		snapshot, index, err := l.engine.Snapshot()
+		if err != nil {
+			return err
+		}
+		err = l.save(snapshot, index)
+		snapshot.Release()
+		if s := l.cache.Stats(); err != nil || !l.checkpoints.wasteful.Load() || s.FileBytes-s.LiveBytes < maxMoveBytes {
+			return err
+		}
 	}
-	fmt.Fprintf(w, "aof_enabled:1\naof_rewrite_in_progress:%d\naof_rewrite_scheduled:0\naof_last_bgrewrite_status:%s\n"+
-		"aof_rewrites:%d\naof_last_write_status:ok\naof_current_size:%d\naof_base_size:%d\n",
-		running, status, l.taken.Load(), l.store.CheckpointBytes()+l.store.LogBytes(), l.store.CheckpointBytes())
+}
+
+// save makes snapshot, which holds the log up to index, the checkpoint.
+func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
+	if err := l.Sync(); err != nil {
+		return err
+	}
+	l.pace.begin(l.store.LogBytes() + max(l.policy.stepBytes.Load(), minHeadStart))
+	defer l.pace.end()
+
+	delta := snapshot.HasDelta() && l.policy.wantsDelta(l.store.Chain())
+	var files []chunk.File
+	var cost int64
+	err := l.store.Checkpoint(index, delta, func(emit func([]byte) error) (_ []chunk.File, err error) {
+		spill := l.cache.Spill(min(maxMoveBytes, l.room.freeBytes.Load()/4), func(bytes int) error {
+			// Half, so that each checkpoint leaves less behind than it found.
+			l.pace.allow(int64(bytes) / 2)
+			return l.interrupted()
+		})
+		cost, err = snapshot.Checkpoint(delta, spill, func(effects []byte) error {
+			l.pace.allow(int64(len(effects)))
+			if err := l.interrupted(); err != nil {
+				return err
+			}
+			return emit(effects)
+		})
+		if files, err = spill.Finish(err); err != nil {
+			return nil, err
+		}
+		return files, l.interrupted()
+	})
+	if err != nil {
+		return err
+	}
+	l.pace.end()
+	snapshot.Saved()
+	l.cache.Published(files)
+	l.policy.saved(snapshot.Measured, cost, !delta)
+	l.checkpoints.taken.Add(1)
+	l.checkpoints.wasteful.Store(l.cache.Wasteful())
+	if err := l.store.Reclaim(); err != nil {
+		return err
+	}
+	return l.sweep(1)
+}
+
+// sweep removes dead chunk files, unless someone else's snapshot, such as that
+// of a BGSAVE, may still read them.
+func (l *Log) sweep(ownSnapshots int) error {
+	inUse := l.tx.Snapshots() > ownSnapshots
+	if l.checkpoints.unswept.Store(inUse); inUse {
+		return nil
+	}
+	return l.cache.Sweep()
 }

@@ -1,5 +1,13 @@
 // Package persist keeps one node's keyspace on disk: it commits the engine's
-// batches to the store, and takes checkpoints so that the log stays short.
+// batches to the store, and takes checkpoints, which keep the log short, spill
+// chunks out of memory and give dead space back.
+//
+// Invariants:
+//   - A checkpoint holds only what the log has synced.
+//   - Chunks that are not yet spilled came through the log since the last
+//     checkpoint, so bounding the log bounds them, at a restart too.
+//   - A chunk file is removed only once no durable checkpoint names it and no
+//     snapshot can read it.
 package persist
 
 import (
@@ -9,6 +17,7 @@ import (
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/store"
@@ -19,10 +28,17 @@ var errAborted = errors.New("the server was aborted")
 
 // Log is the [engine.Log] of a single node.
 type Log struct {
+	fs      vfs.FS
 	engine  *engine.Engine
+	tx      *keyspace.Tx // only for what any goroutine may call
 	store   *store.Store
+	cache   *chunk.Cache
 	aborted atomic.Bool
-	checkpoints
+
+	checkpoints checkpoints
+	policy      policy
+	pace        pace
+	room        room
 
 	mu       sync.Mutex // serialises Append and Sync
 	unsynced bool
@@ -31,22 +47,56 @@ type Log struct {
 }
 
 // Open loads the data folder into tx, which belongs to e.
-func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (*Log, error) {
-	s, err := store.Open(fs, e.Config().Dir, store.Options{}, tx.Replay)
-	if err != nil {
+func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
+	cfg := e.Config()
+	l = &Log{fs: fs, engine: e, tx: tx, cache: chunk.NewCache(fs, cfg.Dir)}
+	l.pace.eased.L = &l.pace.mu
+	l.cache.SetBudget(cfg.ChunkCacheBytes, cfg.ChunkCacheBytes)
+	tx.SpillTo(l.cache)
+	restored := func(files []chunk.File) error {
+		snapshot := tx.Snapshot()
+		defer snapshot.Release()
+		snapshot.Saved() // so that the next checkpoint can be a delta
+		l.policy.saved(snapshot.Measured, 0, true)
+		return l.cache.Restored(files)
+	}
+	if l.store, err = store.Open(fs, cfg.Dir, store.Options{Restored: restored}, tx.Replay); err != nil {
 		return nil, err
 	}
-	return &Log{engine: e, store: s}, nil
+	if err := l.cache.Sweep(); err != nil {
+		return nil, vfs.Close(l.store, err)
+	}
+	l.checkpoints.wasteful.Store(l.cache.Wasteful())
+	l.policy.observe(tx.Size())
+	l.survey()
+	return l, nil
 }
 
-// Last implements [engine.Log].
-func (l *Log) Last() uint64 { return l.store.Last() }
-
-// Room implements [engine.Log].
-func (l *Log) Room() error { return nil }
+// Last implements [engine.Log]. An engine asks as it starts, and the periodic
+// work, which needs a running engine, starts with it.
+func (l *Log) Last() uint64 {
+	l.scheduleTick()
+	return l.store.Last()
+}
 
 // Commit implements [engine.Log].
 func (l *Log) Commit(index uint64, effects []byte) error {
+	l.pace.wait(l.store.LogBytes)
+	if err := l.append(index, effects); err != nil {
+		return err
+	}
+	// Looking this often costs nothing, and the reserve covers what comes between.
+	logBytes := l.store.LogBytes()
+	if logBytes-l.room.surveyedAt.Load() > l.policy.stepBytes.Load()/64 || l.Room() != nil {
+		l.survey()
+	}
+	if logBytes > l.policy.logLimit() {
+		l.checkpointIfAble()
+	}
+	return nil
+}
+
+func (l *Log) append(index uint64, effects []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.aborted.Load() {
@@ -57,15 +107,11 @@ func (l *Log) Commit(index uint64, effects []byte) error {
 	}
 	first := !l.unsynced
 	l.unsynced = true
-	cfg := l.engine.Config()
-	switch {
-	case cfg.AppendFsync == config.FsyncAlways:
+	switch fsync := l.engine.Config().AppendFsync; {
+	case fsync == config.FsyncAlways:
 		l.sync()
-	case cfg.AppendFsync == config.FsyncEverySec && first:
+	case fsync == config.FsyncEverySec && first:
 		l.engine.Clock.AfterFunc(time.Second, func() { _ = l.Sync() }) // the next Commit reports a failure
-	}
-	if l.checkpointDue(cfg) {
-		l.startCheckpoint()
 	}
 	return l.err
 }
@@ -89,12 +135,16 @@ func (l *Log) Abort() { l.aborted.Store(true) }
 
 // Close gives up any checkpoint and closes the store. The engine has stopped.
 func (l *Log) Close() error {
-	l.stopCheckpoints()
+	l.checkpoints.stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.sync()
 	if l.closed = true; l.aborted.Load() {
 		return nil
 	}
-	return errors.Join(l.err, l.store.Close())
+	if l.err != nil {
+		_ = l.store.Close() // it can only repeat the failure
+		return l.err
+	}
+	return l.store.Close()
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
@@ -25,14 +26,18 @@ func pieceChecksum(number, off int64, effects []byte) uint32 {
 	return crc32.Update(uint32(number<<20^off), castagnoli, effects)
 }
 
-// Checkpoint saves the data as of the synced record index, and then cuts the
-// log there. dump emits that data in pieces, and may reuse their bytes. After a
+// A Dump emits data in pieces, whose bytes it may reuse. It returns every chunk
+// file that the data needs, synced.
+type Dump func(emit func(effects []byte) error) ([]chunk.File, error)
+
+// Checkpoint saves the data as of the synced record index: all of it, or as a
+// delta, which is applied after the last checkpoint to have succeeded. After a
 // failure nothing is lost, and a later checkpoint may succeed.
-func (s *Store) Checkpoint(index uint64, dump func(emit func(effects []byte) error) error) error {
+func (s *Store) Checkpoint(index uint64, delta bool, dump Dump) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastFile++
-	f, err := s.writeCheckpoint(s.lastFile, dump)
+	f, chunks, err := s.writeCheckpoint(s.lastFile, dump)
 	if err != nil {
 		return err
 	}
@@ -40,23 +45,39 @@ func (s *Store) Checkpoint(index uint64, dump func(emit func(effects []byte) err
 		return err
 	}
 	m := s.manifest
-	m.Start, m.Checkpoints = s.log.After(index), []file{f}
-	if err := s.publish(m); err != nil {
-		return err
+	if !delta {
+		m.Checkpoints = nil
 	}
-	if err := s.log.Cut(m.Start); err != nil {
+	m.Start, m.Chunks, m.Checkpoints = s.log.After(index), chunks, append(slices.Clip(m.Checkpoints), f)
+	return s.publish(m)
+}
+
+// Reclaim cuts the log at the checkpoint, and removes superseded checkpoints.
+func (s *Store) Reclaim() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.log.Cut(s.manifest.Start); err != nil {
 		return err
 	}
 	return s.sweep()
 }
 
-func (s *Store) writeCheckpoint(number int64, dump func(emit func([]byte) error) error) (file, error) {
+// Chain describes the checkpoint's files: a base, and deltas on top of it.
+type Chain struct {
+	BaseBytes, DeltaBytes int64
+	Deltas                int
+}
+
+// Bytes returns their total size.
+func (c Chain) Bytes() int64 { return c.BaseBytes + c.DeltaBytes }
+
+func (s *Store) writeCheckpoint(number int64, dump Dump) (file, []chunk.File, error) {
 	w, err := vfs.NewWriter(s.fs, s.path(checkpoints.Name(number)))
 	if err != nil {
-		return file{}, err
+		return file{}, nil, err
 	}
 	var header [pieceHeaderBytes]byte
-	err = dump(func(effects []byte) error {
+	chunks, err := dump(func(effects []byte) error {
 		binary.LittleEndian.PutUint64(header[:], uint64(len(effects)))
 		binary.LittleEndian.PutUint32(header[8:], pieceChecksum(number, w.Len(), effects))
 		if _, err := w.Write(header[:]); err != nil {
@@ -65,7 +86,7 @@ func (s *Store) writeCheckpoint(number int64, dump func(emit func([]byte) error)
 		_, err := w.Write(effects)
 		return err
 	})
-	return file{number, w.Len()}, w.Finish(err)
+	return file{number, w.Len()}, chunks, w.Finish(err)
 }
 
 func (s *Store) readCheckpoint(c file, apply func([]byte) error) (err error) {

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/wal"
 )
@@ -32,8 +33,9 @@ type manifest struct {
 	Start wal.Mark
 	// Synced is a position that the log is known to reach.
 	Synced int64
-	// Checkpoints are applied in order.
+	// Checkpoints are a base and its deltas, in order.
 	Checkpoints []file
+	Chunks      []chunk.File
 }
 
 type file struct{ Number, Bytes int64 }
@@ -120,15 +122,19 @@ func (s *Store) install(name string, m manifest) error {
 
 func (s *Store) adopt(m manifest) {
 	s.manifest = m
-	var total int64
-	for _, f := range m.Checkpoints {
-		total += f.Bytes
+	var chain Chain
+	for i, f := range m.Checkpoints {
+		if i == 0 {
+			chain.BaseBytes = f.Bytes
+		} else {
+			chain.Deltas, chain.DeltaBytes = i, chain.DeltaBytes+f.Bytes
+		}
 		s.lastFile = max(s.lastFile, f.Number)
 	}
-	s.checkpointBytes.Store(total)
+	s.chain.Store(&chain)
 }
 
-// sweep removes the files that the manifest does not name.
+// sweep removes the checkpoint files that the manifest does not name.
 func (s *Store) sweep() error {
 	numbers, err := checkpoints.List(s.fs, s.dir)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/wal"
 )
@@ -25,8 +26,8 @@ import (
 const (
 	lockName = "lock"
 
-	defaultSegmentBytes  = 16 << 20
-	defaultSpareSegments = 16
+	maxDefaultSegmentBytes = 16 << 20
+	defaultSpareSegments   = 12
 )
 
 // Options tune a store. The zero value means the defaults.
@@ -35,6 +36,9 @@ type Options struct {
 	SegmentBytes int64
 	// SpareSegments is how many used log files are kept for reuse.
 	SpareSegments int64
+	// Restored, if set, is called between the checkpoint and the log, with the
+	// chunk files that the checkpoint needs.
+	Restored func([]chunk.File) error
 }
 
 // Store is an open data folder. Append, Sync and Close belong to one
@@ -45,7 +49,8 @@ type Store struct {
 	lock io.Closer
 	log  *wal.Log
 
-	checkpointBytes atomic.Int64
+	chain        atomic.Pointer[Chain]
+	segmentBytes int64
 
 	mu       sync.Mutex // held for the whole of a checkpoint
 	manifest manifest   // the last one known to be durable
@@ -72,6 +77,7 @@ func Open(fsys vfs.FS, dir string, o Options, apply func(effects []byte) error) 
 		}
 		return nil, vfs.Close(lock, err)
 	}
+	s.segmentBytes = s.manifest.SegmentBytes
 	return s, nil
 }
 
@@ -79,7 +85,7 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 	logOptions := wal.Options{
 		FS:            s.fs,
 		Dir:           s.dir,
-		SegmentBytes:  cmp.Or(o.SegmentBytes, defaultSegmentBytes),
+		SegmentBytes:  o.SegmentBytes,
 		SpareSegments: cmp.Or(o.SpareSegments, defaultSpareSegments),
 	}
 	m, err := s.readManifest()
@@ -90,6 +96,11 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 	}
 	for _, f := range m.Checkpoints {
 		if err := s.readCheckpoint(f, apply); err != nil {
+			return err
+		}
+	}
+	if o.Restored != nil {
+		if err := o.Restored(m.Chunks); err != nil {
 			return err
 		}
 	}
@@ -110,6 +121,13 @@ func (s *Store) create(logOptions wal.Options) error {
 	if err := s.checkUnused(); err != nil {
 		return err
 	}
+	free, err := s.fs.FreeBytes(s.dir)
+	if err != nil {
+		return err
+	}
+	// A small disk gets small segments, since the log frees space only by whole ones.
+	fitting := min(max(free/64/vfs.BlockBytes, 16)*vfs.BlockBytes, maxDefaultSegmentBytes)
+	logOptions.SegmentBytes = cmp.Or(logOptions.SegmentBytes, fitting)
 	m := manifest{SegmentBytes: logOptions.SegmentBytes}
 	if err := m.validate(); err != nil {
 		return err
@@ -117,8 +135,7 @@ func (s *Store) create(logOptions wal.Options) error {
 	if err := vfs.WriteFile(s.fs, s.path(firstManifestName), m.encode()); err != nil {
 		return err
 	}
-	err := s.fs.SyncDir(s.dir)
-	if err != nil {
+	if err := s.fs.SyncDir(s.dir); err != nil {
 		return err
 	}
 	if s.log, err = wal.Create(logOptions); err != nil {
@@ -144,8 +161,11 @@ func (s *Store) Sync() error { return s.log.Sync() }
 // LogBytes returns the size of the log since the checkpoint.
 func (s *Store) LogBytes() int64 { return s.log.Bytes() }
 
-// CheckpointBytes returns the size of the checkpoint.
-func (s *Store) CheckpointBytes() int64 { return s.checkpointBytes.Load() }
+// SegmentBytes returns the size of a log file.
+func (s *Store) SegmentBytes() int64 { return s.segmentBytes }
+
+// Chain describes the checkpoint.
+func (s *Store) Chain() Chain { return *s.chain.Load() }
 
 // Close waits for any checkpoint, syncs the log and marks a clean stop, after
 // which no loss at the log's end can pass for a tear.

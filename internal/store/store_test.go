@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/vfs/memfs"
 )
@@ -74,15 +75,27 @@ func (h *history) sync(s *Store) error {
 	return err
 }
 
-func checkpoint(s *Store, data [][]byte) error {
-	return s.Checkpoint(uint64(len(data)), func(emit func([]byte) error) error {
+func pieces(data ...[]byte) Dump {
+	return func(emit func([]byte) error) ([]chunk.File, error) {
 		for _, payload := range data {
 			if err := emit(payload); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		return nil
-	})
+		return nil, nil
+	}
+}
+
+// checkpoint saves data, as a delta if it has an even length.
+func checkpoint(s *Store, data [][]byte) error {
+	delta, from := len(data)%2 == 0, uint64(0)
+	if delta {
+		from = s.manifest.Start.Index
+	}
+	if err := s.Checkpoint(uint64(len(data)), delta, pieces(data[from:]...)); err != nil {
+		return err
+	}
+	return s.Reclaim()
 }
 
 // run is one life of a process, ended early by a failure of the log.
@@ -283,7 +296,7 @@ func TestCheckpointsBesideAppendsBoundTheDisk(t *testing.T) {
 	go func() {
 		var err error
 		for index := range synced {
-			err = errors.Join(err, s.Checkpoint(index, func(emit func([]byte) error) error { return emit([]byte("state")) }))
+			err = errors.Join(err, s.Checkpoint(index, false, pieces([]byte("state"))), s.Reclaim())
 		}
 		done <- err
 	}()
@@ -295,8 +308,8 @@ func TestCheckpointsBesideAppendsBoundTheDisk(t *testing.T) {
 	}
 	close(synced)
 	must(t, <-done)
-	if s.LogBytes() != 0 || s.CheckpointBytes() != 17 || disk.UsedBytes() > 10*tiny().SegmentBytes {
-		t.Errorf("log %d, checkpoint %d, disk %d bytes", s.LogBytes(), s.CheckpointBytes(), disk.UsedBytes())
+	if s.LogBytes() != 0 || s.Chain().Bytes() != 17 || disk.UsedBytes() > 10*tiny().SegmentBytes {
+		t.Errorf("log %d, checkpoint %d, disk %d bytes", s.LogBytes(), s.Chain().Bytes(), disk.UsedBytes())
 	}
 }
 
