@@ -2,6 +2,7 @@ package test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -37,8 +38,10 @@ func TestMain(m *testing.M) {
 }
 
 func binary(t *testing.T) string {
+	// Looking at the sources tells go test's cache that the result depends on them.
+	_, errSources := os.ReadDir("../cmd/millrace")
 	path, err := buildBinary()
-	if err != nil {
+	if err := errors.Join(errSources, err); err != nil {
 		t.Fatal(err)
 	}
 	return path

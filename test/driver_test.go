@@ -46,9 +46,8 @@ func newDriver(t *testing.T, server servertest.Server) *driver {
 // control is the connection for looking on.
 func (d *driver) control() *servertest.Client { return d.get("control") }
 
-func (d *driver) restart() {
-	d.note("a", "RESTART")
-	d.server.Restart()
+// forgetClients follows a restart.
+func (d *driver) forgetClients() {
 	d.closeAll()
 	clear(d.waiters)
 	clear(d.subscribers)

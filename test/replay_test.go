@@ -115,7 +115,12 @@ func keepsItsData(t *testing.T, seed uint64, steps []gen.Step) *failure {
 			node.FinishCheckpoint(d.control())
 		case args[0] == restart:
 			before = d.control().FullDigest()
-			d.restart()
+			d.note("a", args...)
+			if err := node.TryRestart(); err != nil {
+				problem = "it does not start: " + err.Error()
+				break
+			}
+			d.forgetClients()
 			problem = changedBy("a restart")
 		case isDoomed(i):
 			if !isDoomed(i - 1) {

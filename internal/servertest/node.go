@@ -98,9 +98,14 @@ func (n *Node) Dial() *Client { return Dial(n.t, n.Addr()) }
 // Restart implements [Server] with a power cut.
 func (n *Node) Restart() {
 	n.t.Helper()
-	n.Abort()
-	n.Disk = n.Disk.PowerLoss()
-	if err := n.start(); err != nil {
+	if err := n.TryRestart(); err != nil {
 		n.t.Fatalf("starting after a power cut: %v", err)
 	}
+}
+
+// TryRestart is Restart for tests in which starting may fail.
+func (n *Node) TryRestart() error {
+	n.Abort()
+	n.Disk = n.Disk.PowerLoss()
+	return n.start()
 }
