@@ -50,3 +50,26 @@ func TestHistogramQuantiles(t *testing.T) {
 		}
 	}
 }
+
+// TestWorkloadsCheckOut runs one workload of each kind for a moment. It looks
+// at outcomes, not at speed.
+func TestWorkloadsCheckOut(t *testing.T) {
+	o := &options{servers: "millrace", dir: t.TempDir(), duration: 20 * time.Millisecond, rate: 1000, conns: 2}
+	servers, err := contenders(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	workloads, err := choose("queue,list,pubsub,sale,job,multi-atomic,latency-steady,patterns-100,zpopmin-zadd-100", o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, w := range workloads {
+		if _, err := measureOnce(servers[0], w, o); err != nil {
+			t.Errorf("%s: %v", w.name, err)
+		}
+	}
+	misdirected := xadd().with("misdirected", func(w *workload) { w.op = "XADD elsewhere * f v" })
+	if _, err := measureOnce(servers[0], misdirected.resolve(o), o); err == nil || !strings.Contains(err.Error(), "wrong outcome") {
+		t.Errorf("a run that wrote to the wrong key gave %v", err)
+	}
+}

@@ -15,10 +15,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -42,13 +44,13 @@ func main() {
 	var o options
 	flag.StringVar(&o.workloads, "workloads", "core", "workloads or groups to run, parted by commas; * matches any text")
 	flag.BoolVar(&o.list, "list", false, "list the groups and their workloads")
-	flag.StringVar(&o.servers, "servers", "millrace,redis,valkey,redis-off,valkey-off", "servers to start; -off means no persistence, else every write is synced")
+	flag.StringVar(&o.servers, "servers", "millrace,redis,valkey,redis-off,valkey-off", "servers to start; after a name, -off means no persistence and then -threads means io-threads")
 	flag.StringVar(&o.addr, "addr", "", "measure the server at this `host:port` instead; its database 0 must be empty")
 	flag.StringVar(&o.millrace, "millrace", "", "millrace's `path` (default: build it)")
 	flag.StringVar(&o.redis, "redis", cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"), "Redis's `path`, also taken from $REDIS_SERVER")
 	flag.StringVar(&o.valkey, "valkey", cmp.Or(os.Getenv("VALKEY_SERVER"), "valkey-server"), "Valkey's `path`, also taken from $VALKEY_SERVER")
 	flag.StringVar(&o.millraceFlags, "millrace-flags", "", "more `flags` for millrace")
-	flag.IntVar(&o.ioThreads, "io-threads", 1, "the peers' io-threads")
+	flag.IntVar(&o.ioThreads, "io-threads", runtime.NumCPU(), "io-threads for peers such as redis-threads and valkey-off-threads")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.chart, "chart", "", "draw the ratios in this SVG `file`")
 	flag.IntVar(&o.rounds, "rounds", 3, "runs to take the median of")
@@ -123,6 +125,7 @@ func run(o *options, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(o.dir)) }()
+	go removeOnInterrupt(o.dir)
 	r := &report{results: map[cell][]figure{}}
 	if r.contenders, err = contenders(o); err != nil {
 		return err
@@ -140,6 +143,15 @@ func run(o *options, out io.Writer) (err error) {
 		failures = append(failures, os.WriteFile(o.chart, r.chart(workloads), 0o644))
 	}
 	return errors.Join(failures...)
+}
+
+// removeOnInterrupt leaves no gigabytes behind. Servers die with this process.
+func removeOnInterrupt(dir string) {
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	<-interrupted
+	_ = os.RemoveAll(dir)
+	os.Exit(1)
 }
 
 func contenders(o *options) ([]*contender, error) {

@@ -122,8 +122,8 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 	return figures, s.verify(w, l.answered)
 }
 
-// bytesEach measures the resident memory that a million items add, made by
-// repeating the operation.
+// bytesEach measures the resident memory of each of a million items, which
+// the operation makes when repeated so many times.
 func bytesEach(times int) func(*server, *workload) ([]figure, error) {
 	return func(s *server, w *workload) ([]figure, error) {
 		time.Sleep(time.Second)

@@ -30,10 +30,11 @@ type contender struct {
 }
 
 func newContender(name string, o *options) (*contender, error) {
-	product, mode, _ := strings.Cut(name, "-")
-	c := &contender{name: name, peer: product != "millrace", durable: mode == ""}
+	product, threaded := strings.CutSuffix(name, "-threads")
+	product, off := strings.CutSuffix(product, "-off")
+	c := &contender{name: name, peer: product != "millrace", durable: !off}
 	path, known := map[string]string{"millrace": o.millrace, "redis": o.redis, "valkey": o.valkey}[product]
-	if !known || mode != "" && mode != "off" {
+	if !known || threaded && !c.peer {
 		return nil, fmt.Errorf("unknown server %q", name)
 	}
 	var err error
@@ -52,9 +53,12 @@ func newContender(name string, o *options) (*contender, error) {
 		c.argv = append(c.argv, "--appendonly", "yes", "--appendfsync", "always", "--save", "")
 	}
 	if c.peer {
-		c.argv = append(c.argv, "--maxclients", "20000", "--io-threads", strconv.Itoa(o.ioThreads))
+		c.argv = append(c.argv, "--maxclients", "20000")
 	} else {
 		c.argv = append(c.argv, strings.Fields(o.millraceFlags)...)
+	}
+	if threaded {
+		c.argv = append(c.argv, "--io-threads", strconv.Itoa(o.ioThreads))
 	}
 	return c, nil
 }
