@@ -44,10 +44,9 @@ func digest(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return nil
 }
 
-// delexAccess asks for the right to read if the reply tells of the value.
 func delexAccess(args [][]byte) command.Access {
 	if len(args) > 2 {
-		return command.RW | command.Reads | command.Deletes
+		return command.RW | command.Deletes
 	}
 	return command.RM | command.Deletes
 }

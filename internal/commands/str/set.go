@@ -19,10 +19,13 @@ func set(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return store(tx, "set", args[1], args[2], &o, w)
 }
 
-// setAccess asks for the right to read only if the reply tells of the old value.
+// setAccess asks for the right to read only if the reply holds the old value.
 func setAccess(args [][]byte) command.Access {
-	if o, _ := parseOptions(args[3:], setOptions); o.given.has(optGet | optComparison) {
+	switch o, _ := parseOptions(args[3:], setOptions); {
+	case o.given.has(optGet):
 		return command.RW | command.Reads | command.Updates
+	case o.given.has(optComparison):
+		return command.RW | command.Updates
 	}
 	return command.OW | command.Updates
 }
