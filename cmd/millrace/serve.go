@@ -35,6 +35,7 @@ func serve(args []string) error {
 	setLevel(cfg)
 	logger := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &level}))
 
+	spareProcessors()
 	paceCollector()
 	n, err := node.Start(node.Options{Config: cfg, Logger: logger, Configured: setLevel})
 	if err != nil {

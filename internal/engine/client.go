@@ -143,7 +143,7 @@ func (c *Client) inputLimit(cfg *config.Config) int {
 // called from outside the executor.
 func (e *Engine) HangUp(c *Client, lastWords error) {
 	e.enter()
-	defer e.leaveSending(c)
+	defer e.leave()
 	c.hungUp = true
 	if errors.Is(lastWords, resp.ErrRequestTooLarge) {
 		e.Counters.InputCutoffs++

@@ -39,6 +39,8 @@ type Engine struct {
 	Logger *slog.Logger
 	Table  *command.Table
 	Users  *acl.Registry
+	// WhileBusy, if set, is called outside the executor whenever a script yields.
+	WhileBusy func()
 	// Refuse, if set, returns the reply for all writes while they cannot be kept.
 	Refuse func() error
 
@@ -72,6 +74,7 @@ type Engine struct {
 	tracking     tracking
 	pause        pause
 	timers       timers
+	warming      [][]byte // scratch
 	// full is why commands that add data are refused, if they are.
 	full error
 }
@@ -196,10 +199,13 @@ func (e *Engine) nowMs() int64 { return (e.wallOffset + e.elapsed).Milliseconds(
 func (e *Engine) NowMicros() int64 { return (e.wallOffset + e.elapsed).Microseconds() }
 
 // leave ends the turn, and returns the log index that it saw.
-func (e *Engine) leave() uint64 { return e.leaveSending(nil) }
+func (e *Engine) leave() uint64 {
+	defer e.gate.flush(false)
+	return e.leaveSending(nil)
+}
 
-// leaveSending is leave on the goroutine of own, which sends own's output
-// itself if that need not wait.
+// leaveSending ends a turn for the transport of own, which sends own's output
+// itself if that need not wait, and calls Flush later.
 func (e *Engine) leaveSending(own *Client) uint64 {
 	var effects []byte
 	if e.busy == nil {
@@ -245,6 +251,9 @@ func (e *Engine) Yield(refusal error) error {
 	own, elapsed := e.turn, e.elapsed
 	e.turn, e.busy = turn{}, refusal
 	e.mu.Unlock()
+	if e.gate.flush(false); e.WhileBusy != nil {
+		e.WhileBusy()
+	}
 	runtime.Gosched()
 	e.mu.Lock()
 	own.resumed, own.yielded = append(own.resumed, e.resumed...), true

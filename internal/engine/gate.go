@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -12,8 +13,8 @@ import (
 type Log interface {
 	// Last returns the index of the last batch, before any Commit.
 	Last() uint64
-	// Commit returns once the batch may be acknowledged. It is called by one
-	// goroutine, in order. While it blocks, clients are held back. An error is final.
+	// Commit returns once the batch may be acknowledged. Calls come one at a
+	// time, in order. While it blocks, clients are held back. An error is final.
 	Commit(index uint64, effects []byte) error
 	// Room returns the reply for commands that add data while there is no room
 	// for more, and otherwise nil. The executor calls it, so it must be quick.
@@ -22,7 +23,9 @@ type Log interface {
 
 const (
 	// batchBytes ends a batch early, so that a burst is written while it arrives.
-	batchBytes = 4 << 20
+	batchBytes = 1 << 20
+	// quickBytes is the most that a transport commits itself, reading nothing meanwhile.
+	quickBytes = 32 << 10
 	// backlogBytes of uncommitted effects make clients wait at the door.
 	backlogBytes = 32 << 20
 )
@@ -40,14 +43,17 @@ type gate struct {
 	courier      courier
 	parcels      sync.Pool
 
-	mu       sync.Mutex
-	queue    []*batch // oldest first
-	last     uint64   // the newest batch's index
-	spare    *batch
-	work     sync.Cond // queue has grown, or closing is set
-	progress sync.Cond // durable has risen, or err is set
-	closing  bool
-	err      error
+	mu         sync.Mutex
+	queue      []*batch // oldest first
+	last       uint64   // the newest batch's index
+	due        uint64   // the newest that is to be committed without waiting for more
+	spares     []*batch
+	committing bool
+	work       sync.Cond // there is something for run to do
+	progress   sync.Cond // durable has risen, or err is set
+	closing    bool
+	failure    error // the log's
+	err        error // set once nothing more will be committed
 }
 
 type batch struct {
@@ -65,16 +71,7 @@ func newGate(log Log, fail func(error)) *gate {
 		g.last = log.Last()
 		g.durable.Store(g.last)
 	}
-	go func() {
-		err := g.run()
-		g.mu.Lock()
-		g.err = err
-		g.progress.Broadcast()
-		g.mu.Unlock()
-		if !errors.Is(err, errStopped) {
-			fail(err)
-		}
-	}()
+	go g.run(fail)
 	return g
 }
 
@@ -85,17 +82,18 @@ func (g *gate) submit(effects []byte) uint64 {
 		return g.last
 	}
 	if n := len(g.queue); n == 0 || g.queue[n-1].closed {
-		b := g.spare
-		if g.spare = nil; b == nil {
-			b = new(batch)
+		if len(g.spares) == 0 {
+			g.spares = append(g.spares, new(batch))
 		}
+		b := g.spares[len(g.spares)-1]
 		g.last++
-		b.index, g.queue = g.last, append(g.queue, b)
-		g.work.Signal()
+		b.index, g.queue, g.spares = g.last, append(g.queue, b), g.spares[:len(g.spares)-1]
 	}
 	b := g.queue[len(g.queue)-1]
 	b.effects = append(b.effects, effects...)
-	b.closed = len(b.effects) >= batchBytes
+	if b.closed = len(b.effects) >= batchBytes; b.closed {
+		g.work.Signal()
+	}
 	g.pendingBytes.Add(int64(len(effects)))
 	return g.last
 }
@@ -130,6 +128,8 @@ func (g *gate) await(index uint64) error {
 		if g.err != nil {
 			return g.err
 		}
+		g.due = g.last
+		g.work.Signal()
 		g.progress.Wait()
 	}
 	return nil
@@ -155,37 +155,74 @@ func (g *gate) close() {
 	}
 }
 
-func (g *gate) run() error {
-	var b *batch
-	for {
-		g.mu.Lock()
-		if b != nil && cap(b.effects) <= 2*batchBytes {
-			*b, g.spare = batch{effects: b.effects[:0], waiting: b.waiting[:0]}, b
-		}
-		for len(g.queue) == 0 {
-			if g.closing {
-				g.mu.Unlock()
-				return errStopped
-			}
+// flush makes the open batch due. It stays open until its commit begins.
+// With here set, that happens on the calling goroutine, unless it has to wait
+// for an earlier one.
+func (g *gate) flush(here bool) {
+	if g.pendingBytes.Load() == 0 {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.due = g.last
+	if here && g.canCommit() && g.pendingBytes.Load() <= quickBytes {
+		g.commitNext()
+	}
+	if g.canCommit() {
+		g.work.Signal()
+	}
+}
+
+func (g *gate) canCommit() bool {
+	return len(g.queue) > 0 && !g.committing && g.failure == nil &&
+		(g.queue[0].closed || g.queue[0].index <= g.due || g.closing)
+}
+
+// commitNext commits the oldest batch and sends what waited for it. The caller
+// holds mu, which is let go meanwhile.
+func (g *gate) commitNext() {
+	b := g.queue[0]
+	b.closed, g.committing = true, true
+	g.mu.Unlock()
+	err := g.log.Commit(b.index, b.effects)
+	g.mu.Lock()
+	if g.committing = false; err != nil || g.closing {
+		g.failure = err
+		g.work.Signal()
+	}
+	if err != nil {
+		return
+	}
+	g.queue = slices.Delete(g.queue, 0, 1)
+	g.pendingBytes.Add(-int64(len(b.effects)))
+	g.durable.Store(b.index)
+	g.progress.Broadcast()
+	g.mu.Unlock()
+	for _, o := range b.waiting {
+		o.send()
+	}
+	clear(b.waiting)
+	g.mu.Lock()
+	if cap(b.effects) <= 4*batchBytes {
+		*b, g.spares = batch{effects: b.effects[:0], waiting: b.waiting[:0]}, append(g.spares[:min(len(g.spares), 2)], b)
+	}
+}
+
+// run commits batches as they fall due, until the gate closes or the log fails.
+func (g *gate) run(fail func(error)) {
+	g.mu.Lock()
+	for g.failure == nil && (!g.closing || len(g.queue) > 0) {
+		if g.canCommit() {
+			g.commitNext()
+		} else {
 			g.work.Wait()
 		}
-		b = g.queue[0]
-		b.closed = true
-		g.mu.Unlock()
-
-		if err := g.log.Commit(b.index, b.effects); err != nil {
-			return err
-		}
-
-		g.mu.Lock()
-		g.queue = slices.Delete(g.queue, 0, 1)
-		g.pendingBytes.Add(-int64(len(b.effects)))
-		g.durable.Store(b.index)
-		g.progress.Broadcast()
-		g.mu.Unlock()
-		for _, o := range b.waiting {
-			o.send()
-		}
-		clear(b.waiting)
+	}
+	failure := g.failure
+	g.err = cmp.Or(failure, errStopped)
+	g.progress.Broadcast()
+	g.mu.Unlock()
+	if failure != nil {
+		fail(failure)
 	}
 }

@@ -22,6 +22,7 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 	e.Counters.InputBytes += int64(inputBytes)
 
 	next := 0
+	e.warm(c, requests)
 	if c.held.Len() == 0 {
 		next = e.run(c, requests, 0, requests.Len())
 	}
@@ -33,6 +34,11 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 	}
 	return c.state != closed
 }
+
+// Flush commits what Serve has run. A transport calls it before it waits for
+// more input. With here set it may commit on the calling goroutine, which is
+// quickest if that has nothing else to do.
+func (e *Engine) Flush(here bool) { e.gate.flush(here) }
 
 // run runs requests[from:to] for as long as c can, and returns the first that
 // is still to be run.
@@ -46,6 +52,27 @@ func (e *Engine) run(c *Client, requests *resp.Requests, from, to int) int {
 		}
 	}
 	return from
+}
+
+// warm looks a pipeline's keys up together, so that their cache misses overlap.
+// It takes the first argument for the key, as it nearly always is.
+func (e *Engine) warm(c *Client, requests *resp.Requests) {
+	const fewRequests, manyKeys = 4, 4096
+	if requests.Len() < fewRequests || e.busy != nil {
+		return
+	}
+	if e.tx.Select(c.db); e.tx.Len() < manyKeys {
+		return
+	}
+	keys := e.warming[:0]
+	for i := range requests.Len() {
+		if args := requests.At(i); len(args) > 1 {
+			keys = append(keys, args[1])
+		}
+	}
+	e.tx.Warm(keys)
+	clear(keys)
+	e.warming = keys
 }
 
 // resume lets c go on with its held requests at the end of this turn.

@@ -9,29 +9,40 @@ import (
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/engine"
+	"github.com/millrace-mq/millrace/internal/resp"
 	"golang.org/x/sys/unix"
 )
+
+// A transport carries one connection.
+type transport interface {
+	engine.Conn
+	// read feeds s from now on. It may return at once or when the input ends.
+	read(s *session)
+}
 
 // Server accepts connections for an engine.
 type Server struct {
 	engine     *engine.Engine
 	listeners  []net.Listener
+	loops      loops
 	maxClients int // that the limit on open files leaves room for
 	accepting  sync.WaitGroup
 	open       sync.WaitGroup // connections not yet closed
 
 	mu    sync.Mutex
-	conns map[*conn]struct{}
+	conns map[transport]struct{}
 }
 
 // Serve starts accepting on listeners, which it takes over.
 func Serve(e *engine.Engine, listeners []net.Listener) *Server {
-	const reservedFiles = 128 // for the data folder
-	s := &Server{engine: e, listeners: listeners, maxClients: math.MaxInt32, conns: map[*conn]struct{}{}}
+	const reservedFiles = 256 // for the data folder
+	s := &Server{engine: e, listeners: listeners, maxClients: math.MaxInt32, conns: map[transport]struct{}{}}
 	var files unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil {
-		s.maxClients = max(1, int(min(files.Cur, math.MaxInt32))-reservedFiles)
+		limit := int(min(files.Cur, math.MaxInt32))
+		s.maxClients = max(limit/2, limit-reservedFiles)
 	}
+	s.startLoops()
 	for _, l := range listeners {
 		s.accepting.Go(func() { s.accept(l) })
 	}
@@ -50,20 +61,36 @@ func (s *Server) accept(l net.Listener) {
 			time.Sleep(retryAfter)
 			continue
 		}
-		c := newConn(s, socket)
+		keepAlive(socket, s.engine.Config().KeepAliveSecs)
+		peer := peerOf(socket)
+		conn := s.transportFor(socket, &peer)
 		s.open.Add(1)
 		s.mu.Lock()
-		s.conns[c] = struct{}{}
+		s.conns[conn] = struct{}{}
 		s.mu.Unlock()
-		go c.serve()
+		go s.admit(conn, peer)
 	}
 }
 
-func (s *Server) forget(c *conn) {
+func (s *Server) admit(conn transport, peer engine.Peer) {
+	client, err := s.engine.Connect(conn, peer, s.maxClients)
+	if err == nil {
+		conn.read(&session{engine: s.engine, client: client})
+		return
+	}
+	var w resp.Writer
+	w.Error(err)
+	// The client is being turned away, so failures change nothing.
+	timeout := time.AfterFunc(time.Second, func() { _ = conn.Close() })
+	_, _ = conn.Write(w.Bytes())
+	timeout.Reset(0)
+}
+
+func (s *Server) forget(conn transport) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, known := s.conns[c]; known {
-		delete(s.conns, c)
+	if _, known := s.conns[conn]; known {
+		delete(s.conns, conn)
 		s.open.Done()
 	}
 }
@@ -80,10 +107,11 @@ func (s *Server) Close(grace time.Duration) {
 	timer := time.AfterFunc(grace, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		for c := range s.conns {
-			go c.Close() //nolint:errcheck // Nothing more is sent. Closing TLS may wait.
+		for conn := range s.conns {
+			go conn.Close() //nolint:errcheck // Nothing more is sent. Closing TLS may wait.
 		}
 	})
 	defer timer.Stop()
 	s.open.Wait()
+	s.stopLoops()
 }

@@ -28,3 +28,12 @@ func paceCollector() {
 	}
 	pace(struct{}{})
 }
+
+// spareProcessors gives the scheduler room for the goroutines that live in
+// system calls: the event loop, the committer and a checkpoint. Without it, Go
+// takes a processor away from each such call and wakes a thread to use it.
+func spareProcessors() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+	}
+}

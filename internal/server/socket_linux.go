@@ -1,0 +1,154 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// socket is the transport of a connection that a [loop] reads.
+type socket struct {
+	server  *Server
+	loop    *loop
+	reading atomic.Bool // someone is in ready
+
+	// mu keeps fd from being closed, and its number used again, during a call.
+	mu      sync.RWMutex
+	fd      int // -1 once closed
+	session *session
+
+	interestMu sync.Mutex
+	interest   uint32        // the events that the loop waits for
+	writable   chan struct{} // closed when a Write that waits may go on
+}
+
+// want adds events to those that the loop waits for, or takes them away. A
+// socket that wants nothing leaves the loop, which would else report its
+// hang-up for ever. The caller holds interestMu.
+func (s *socket) want(events uint32, on bool) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	was := s.interest
+	if s.interest &^= events; on {
+		s.interest |= events
+	}
+	s.loop.mu.Lock()
+	defer s.loop.mu.Unlock()
+	switch {
+	case s.fd < 0:
+		return net.ErrClosed
+	case s.interest == was:
+		return nil
+	case s.interest == 0:
+		delete(s.loop.sockets, int32(s.fd))
+		return s.loop.control(unix.EPOLL_CTL_DEL, s.fd, 0)
+	case was == 0:
+		s.loop.sockets[int32(s.fd)] = s
+		return s.loop.control(unix.EPOLL_CTL_ADD, s.fd, s.interest)
+	}
+	return s.loop.control(unix.EPOLL_CTL_MOD, s.fd, s.interest)
+}
+
+func (s *socket) read(session *session) {
+	s.mu.Lock()
+	s.session = session
+	s.mu.Unlock()
+	s.interestMu.Lock()
+	err := s.want(unix.EPOLLIN, true)
+	s.interestMu.Unlock()
+	if err != nil {
+		session.engine.HangUp(session.client, nil)
+	}
+}
+
+// drop stops waiting for events, and wakes a Write that waits.
+func (s *socket) drop(events uint32) {
+	s.interestMu.Lock()
+	defer s.interestMu.Unlock()
+	_ = s.want(events, false) // fails only once the socket is closed
+	if events&unix.EPOLLOUT != 0 && s.writable != nil {
+		close(s.writable)
+		s.writable = nil
+	}
+}
+
+func (s *socket) ready(events uint32) {
+	if events&^unix.EPOLLIN != 0 {
+		s.drop(unix.EPOLLOUT)
+	}
+	if events == unix.EPOLLOUT || s.reading.Swap(true) {
+		return
+	}
+	s.mu.RLock()
+	session, n, err := s.session, 0, error(unix.EAGAIN)
+	if session != nil && s.fd >= 0 {
+		n, err = receive(s.fd, session.parser.Space())
+	}
+	s.mu.RUnlock()
+	if wouldWait(err) || session.received(max(n, 0), n <= 0) {
+		s.reading.Store(false)
+	} else {
+		s.drop(unix.EPOLLIN)
+	}
+}
+
+func wouldWait(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) }
+
+// TryWrite implements [engine.Conn].
+func (s *socket) TryWrite(p []byte) (int, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.fd < 0 {
+		return 0, net.ErrClosed
+	}
+	n, err := send(s.fd, p)
+	if wouldWait(err) {
+		return 0, nil
+	}
+	return max(n, 0), err
+}
+
+// Write implements [engine.Conn].
+func (s *socket) Write(p []byte) (written int, _ error) {
+	for {
+		n, err := s.TryWrite(p[written:])
+		if written += n; err != nil || written == len(p) {
+			return written, err
+		}
+		writable := make(chan struct{})
+		s.interestMu.Lock()
+		s.writable, err = writable, s.want(unix.EPOLLOUT, true)
+		s.interestMu.Unlock()
+		if err != nil {
+			return written, err
+		}
+		<-writable
+	}
+}
+
+// Close implements [engine.Conn].
+func (s *socket) Close() error {
+	defer s.server.forget(s)
+	s.interestMu.Lock()
+	_ = s.want(unix.EPOLLIN|unix.EPOLLOUT, false) // fails only if the socket is closed already
+	s.mu.Lock()
+	fd, session := s.fd, s.session
+	s.fd = -1
+	s.mu.Unlock()
+	s.interestMu.Unlock()
+	if fd < 0 {
+		return nil
+	}
+	s.drop(unix.EPOLLOUT)
+	err := unix.Close(fd)
+	if session != nil {
+		session.engine.HangUp(session.client, nil)
+	}
+	return err
+}
+
+func receive(fd int, p []byte) (int, error) { return unix.Read(fd, p) }
+func send(fd int, p []byte) (int, error)    { return unix.Write(fd, p) }
