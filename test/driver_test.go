@@ -147,7 +147,7 @@ func (d *driver) drain(conn string, cause []string) event {
 // normalise takes out of the events what may differ between correct servers.
 func (d *driver) normalise(events []event) {
 	apply := func(args []string, r *servertest.Reply) {
-		if strings.EqualFold(args[0], "DUMP") && r.Kind == servertest.Bulk && !r.Nil {
+		if slices.Contains(args[:min(2, len(args))], "DUMP") && r.Kind == servertest.Bulk && !r.Nil {
 			d.dumped = r.Text
 		}
 		d.rules.Apply(args, r)

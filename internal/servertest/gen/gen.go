@@ -59,7 +59,8 @@ type Family struct {
 func Families() []Family {
 	all := slices.DeleteFunc([]Family{
 		strFamily(), keyFamily(), listFamily(), bitmapFamily(), setFamily(), hashFamily(), zsetFamily(),
-		geoFamily(), hllFamily(), sortFamily(), streamFamily(), dumpFamily(), pubsubFamily(), scriptFamily(),
+		geoFamily(), hllFamily(), sortFamily(), streamFamily(), dumpFamily(), pubsubFamily(),
+		scriptFamily(), functionFamily(),
 	}, func(f Family) bool { return strings.TrimSpace(f.Commands) == "" })
 	mixed := Family{Name: "mixed"}
 	for _, f := range all {
