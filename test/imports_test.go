@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/admin", "internal/persist", "internal/script"},
 	{"internal/engine"},
 	{"internal/commands"},
-	{"internal/replica", "internal/store", "internal/rdb", "internal/wal"},
+	{"internal/replica", "internal/store", "internal/rdb", "internal/transfer", "internal/wal"},
 	{"internal/command", "internal/pubsub", "internal/acl", "internal/stats"},
 	{"internal/keyspace", "internal/effect"},
 	{"internal/config"},

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -24,6 +23,10 @@ func serve(args []string) error {
 	if cfg.Dir, err = filepath.Abs(cfg.Dir); err != nil {
 		return err
 	}
+	if cfg.Daemonize && os.Getenv(notifyVariable) == "" {
+		return daemonize(args)
+	}
+	signal.Ignore(syscall.SIGPIPE) // a log that nobody reads must not end the server
 	out := os.Stderr
 	if cfg.LogFile != "" {
 		if out, err = os.OpenFile(cfg.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
@@ -88,18 +91,9 @@ func announce(logger *slog.Logger, cfg *config.Config, n *node.Node) {
 	}
 	logger.Info("try: redis-cli " + target + " XADD jobs '*' task hello")
 
-	if socket := os.Getenv("NOTIFY_SOCKET"); socket != "" && cfg.Supervised != "no" {
-		if err := notifySystemd(socket); err != nil {
-			logger.Warn("could not tell systemd that the server is ready", "error", err)
+	if socket := os.Getenv(notifyVariable); socket != "" {
+		if err := notifyReady(socket); err != nil {
+			logger.Warn("could not report that the server is ready", "error", err)
 		}
 	}
-}
-
-func notifySystemd(socket string) error {
-	conn, err := net.Dial("unixgram", socket)
-	if err != nil {
-		return err
-	}
-	_, err = conn.Write([]byte("READY=1\n"))
-	return errors.Join(err, conn.Close())
 }

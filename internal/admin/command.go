@@ -202,7 +202,7 @@ func (a *admin) commandGetKeys(_ *keyspace.Tx, args [][]byte, w *resp.Writer) er
 		w.Bulk(key)
 		statusSet(w, "", access.Names())
 	}
-	if n == 0 && spec.ACL&command.CatScripting == 0 {
+	if (n == 0 || spec.Miscounted(args[2:])) && !spec.IsScripting() {
 		return resp.Error("ERR Invalid arguments specified for command")
 	}
 	w.End(keys, resp.TypeArray, n)

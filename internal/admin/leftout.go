@@ -24,7 +24,6 @@ func LeftOut() (specs []command.Spec) {
 		{"migrate restore-asking", "millrace does not move keys between servers: use DUMP and RESTORE", command.CatDangerous},
 		{"debug pfdebug pfselftest", "DEBUG command not allowed: it inspects Redis's internals", command.CatAdmin | command.CatDangerous},
 		{"hotkeys", "millrace does not profile keys", command.CatAdmin | command.CatDangerous},
-		{"module", "millrace has no modules", command.CatAdmin | command.CatDangerous},
 		{"arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop " +
 			"arring arscan arseek arset", "millrace has no arrays", command.CatArray},
 		{"vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim", "millrace has no vector sets", 0},
@@ -33,15 +32,25 @@ func LeftOut() (specs []command.Spec) {
 			specs = append(specs, command.Spec{
 				Name: name, Arity: -1, Flags: command.NoScript | command.SkipMonitor | command.SkipSlowlog,
 				ACL: group.category, Summary: group.reply,
-				Handler: func(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-					if name == "module" && len(args) == 2 && command.Is(args[1], "list") {
-						w.Array(0)
-						return nil
-					}
-					return resp.Error("ERR " + group.reply)
-				},
+				Handler: refuse(group.reply),
 			})
 		}
 	}
-	return specs
+	const noModules = "millrace has no modules"
+	module := command.Spec{Name: "module", Arity: -2, Summary: noModules, Subcommands: []command.Spec{{
+		Name: "list", Arity: 2, Flags: manages, Summary: "List the modules: there are none.",
+		Handler: func(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
+			w.Array(0)
+			return nil
+		},
+	}}}
+	for _, name := range []string{"load", "loadex", "unload"} {
+		module.Subcommands = append(module.Subcommands,
+			command.Spec{Name: name, Arity: -2, Flags: manages, Summary: noModules, Handler: refuse(noModules)})
+	}
+	return append(specs, module)
+}
+
+func refuse(why string) command.Handler {
+	return func(*keyspace.Tx, [][]byte, *resp.Writer) error { return resp.Error("ERR " + why) }
 }

@@ -54,7 +54,7 @@ func (a *admin) infoMemory(tx *keyspace.Tx, w io.Writer) {
 	size("used_memory_rss", processBytes())
 	size("used_memory_peak", peak)
 	size("maxmemory", tx.Config.MaxMemoryBytes)
-	fmt.Fprintf(w, "maxmemory_policy:%s\nmem_clients_normal:%d\nmem_allocator:go\nlazyfree_pending_objects:0\n",
+	fmt.Fprintf(w, "maxmemory_policy:%s\nmem_clients_normal:%d\nmem_not_counted_for_evict:0\nmem_allocator:go\nlazyfree_pending_objects:0\n",
 		tx.Config.MaxMemoryPolicy, a.Census().ClientBytes)
 }
 

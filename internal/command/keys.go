@@ -2,6 +2,7 @@ package command
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -83,6 +84,14 @@ func (s *Spec) KeysOf(args [][]byte) iter.Seq2[[]byte, Access] {
 			}
 		}
 	}
+}
+
+// Miscounted reports whether a number of keys in args is none that can be.
+func (s *Spec) Miscounted(args [][]byte) bool {
+	return slices.ContainsFunc(s.Keys, func(k Keys) bool {
+		first, last, _ := k.span(args)
+		return k.CountAt > 0 && last < first
+	})
 }
 
 func (k *Keys) span(args [][]byte) (first, last, step int) {

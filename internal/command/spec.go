@@ -116,6 +116,9 @@ func (c Category) Names() []string {
 		"transaction", "scripting")
 }
 
+// IsScripting reports whether s runs or manages scripts.
+func (s *Spec) IsScripting() bool { return s.ACL&CatScripting != 0 }
+
 func (s *Spec) impliedCategories() (c Category) {
 	for flag, implied := range map[Flags]Category{
 		Write: CatWrite, Admin: CatAdmin | CatDangerous, PubSub: CatPubSub, Fast: CatFast, Blocking: CatBlocking,
@@ -124,7 +127,7 @@ func (s *Spec) impliedCategories() (c Category) {
 			c |= implied
 		}
 	}
-	if s.Flags.Has(ReadOnly) && s.ACL&CatScripting == 0 {
+	if s.Flags.Has(ReadOnly) && !s.IsScripting() {
 		c |= CatRead
 	}
 	if !s.Flags.Has(Fast) {

@@ -47,7 +47,7 @@ server_cpulist set-max-intset-entries=512 set-max-listpack-entries=128 set-max-l
 shutdown-on-sigint shutdown-on-sigterm shutdown-timeout slave-announce-ip slave-announce-port slave-ignore-maxmemory
 slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data slot-migration-max-failover-repl-bytes
 slowlog-entry-max-argc slowlog-entry-max-string-len socket-mark-id
-stream-node-max-bytes=4096 syslog-facility syslog-ident tcp-backlog=511 tls-auto-reload-interval tls-client-cert-file
+stream-node-max-bytes=4096 supervised syslog-facility syslog-ident tcp-backlog=511 tls-auto-reload-interval tls-client-cert-file
 tls-client-key-file tls-client-key-file-pass tls-cluster tls-dh-params-file tls-prefer-server-ciphers tls-replication
 tls-session-cache-size tls-session-cache-timeout tls-session-caching vset-force-single-threaded-execution
 zset-max-listpack-entries=128 zset-max-listpack-value=64 zset-max-ziplist-entries=128 zset-max-ziplist-value=64`
@@ -71,7 +71,6 @@ func Refusals() []Refusal {
 		{"min-slaves-to-write", []string{"0"}, noReplication},
 		{"cluster-enabled", []string{"no"}, "millrace has no Redis Cluster mode"},
 		{"loadmodule", []string{""}, "millrace has no modules"},
-		{"daemonize", []string{"no"}, "millrace stays in the foreground: add --daemonize no and use a service manager"},
 		{"syslog-enabled", []string{"no"}, "millrace logs to standard error or to logfile"},
 		{"rdma-port", []string{"0"}, "millrace has no RDMA"},
 		{"unixsocketgroup", []string{""}, "the socket takes the group of the process"},

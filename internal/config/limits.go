@@ -147,7 +147,10 @@ func (s *Share) String() string {
 
 func (s *Share) set(text string) error {
 	if text, s.percent = strings.CutSuffix(text, "%"); s.percent {
-		return integer(&s.n, 0, 100).Set(text)
+		if integer(&s.n, 0, 100).Set(text) != nil {
+			return errors.New("percentage argument must be less or equal to 100")
+		}
+		return nil
 	}
 	return size(&s.n, 0).Set(text)
 }

@@ -24,11 +24,10 @@ type Network struct {
 	TLSAuthClients string
 	TLSProtocols   []string
 
-	LogLevel string
-	LogFile  string
-	PidFile  string
-	// Supervised says whether systemd is told when the server is ready.
-	Supervised string
+	LogLevel  string
+	LogFile   string
+	PidFile   string
+	Daemonize bool
 }
 
 func (n *Network) settings() []Setting {
@@ -63,8 +62,8 @@ func (n *Network) settings() []Setting {
 			Doc: "File to append the log to; standard error if empty."},
 		{Name: "pidfile", Fixed: true, Value: text(&n.PidFile),
 			Doc: "File that holds the process ID while the server runs."},
-		{Name: "supervised", Default: "auto", Fixed: true, Value: oneOf(&n.Supervised, "systemd", "auto", "no"),
-			Doc: "Tell systemd when the server is ready, if it asks: auto, systemd or no."},
+		{Name: "daemonize", Default: "no", Fixed: true, Value: yesNo(&n.Daemonize),
+			Doc: "Go on in the background once the server is ready, unless systemd supervises it. Set logfile to keep the log."},
 	}
 }
 

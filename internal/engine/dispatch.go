@@ -22,7 +22,6 @@ const (
 func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	e.current, e.context = c, fromClient
 	w := e.writer(c)
-	start := w.Len()
 
 	spec, err := e.Table.Find(args)
 	c.lastCommand = spec
@@ -34,6 +33,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if err == nil {
 		err = e.admit(c, spec, args)
 	}
+	start := w.Len() // after any invalidations for keys that admit evicted
 	switch {
 	case err != nil:
 		e.reject(c, spec, err)
@@ -86,7 +86,7 @@ func (e *Engine) admit(c *Client, spec *command.Spec, args [][]byte) error {
 	if e.busy != nil && !spec.Flags.Has(command.AllowBusy) {
 		return e.busy
 	}
-	if flags := c.flagsOf(spec); e.busy == nil && flags.Has(command.Write|command.MayWrite|command.DenyOOM) {
+	if flags := c.flagsOf(spec); e.busy == nil && (flags.Has(command.Write|command.MayWrite) || e.tx.Config.MaxMemoryBytes > 0) {
 		if e.Refuse != nil && flags.Has(command.Write) {
 			if err := e.Refuse(); err != nil {
 				return err
@@ -168,6 +168,7 @@ func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int
 			err = nil
 		default:
 			if errors.Is(err, keyspace.ErrWait) {
+				e.monitor(spec, args)
 				e.block(c, tx.Blocked())
 				e.commit()
 				return false
@@ -196,12 +197,12 @@ func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 	if !c.User.Unrestricted {
 		tx.Mode.Rights = c.User
 	}
-	if len(e.monitors) > 0 && spec.ACL&command.CatScripting != 0 {
+	if len(e.monitors) > 0 && spec.IsScripting() {
 		e.monitor(spec, args) // ahead of the commands that the script runs
 	}
 	err := spec.Handler(tx, args, w)
 	tx.EndCommand()
-	if c.tracking.on && spec.Flags.Has(command.ReadOnly) && spec.ACL&command.CatScripting == 0 {
+	if c.tracking.on && spec.Flags.Has(command.ReadOnly) && !spec.IsScripting() {
 		e.trackReads(c, spec, args)
 	}
 	return err

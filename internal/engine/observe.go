@@ -19,7 +19,7 @@ func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, 
 	if err != nil {
 		counts.Failed++
 	}
-	if len(e.monitors) > 0 && spec.ACL&command.CatScripting == 0 {
+	if len(e.monitors) > 0 && !spec.IsScripting() {
 		e.monitor(spec, args)
 	}
 	if e.context != fromClient {
@@ -66,8 +66,9 @@ func redacted(spec *command.Spec, args [][]byte) [][]byte {
 
 // monitor queues a line for the monitors, who may be in the middle of a reply.
 func (e *Engine) monitor(spec *command.Spec, args [][]byte) {
-	// Scripts are marked SkipMonitor only because they are shown early.
-	if spec.Flags.Has(command.SkipMonitor|command.Admin) && spec.ACL&command.CatScripting == 0 {
+	// Scripts are marked SkipMonitor only because they are shown early. A command
+	// that blocks is shown when it first runs.
+	if len(e.monitors) == 0 || e.current.waiter != nil || spec.Flags.Has(command.SkipMonitor|command.Admin) && !spec.IsScripting() {
 		return
 	}
 	source := e.current.Addr
