@@ -63,20 +63,28 @@ func (w *Writer) grow(n int) bool {
 	return true
 }
 
-func blob[T string | []byte](w *Writer, t Type, s T) {
+// startBlob writes the header of n bytes, if there is room for them.
+func (w *Writer) startBlob(t Type, n int) bool {
 	const framing = 32
-	if cap(w.buf)-len(w.buf) < len(s)+framing && !w.grow(len(s)+framing) {
-		return
+	if cap(w.buf)-len(w.buf) < n+framing && !w.grow(n+framing) {
+		return false
 	}
-	b := append(w.appendHeader(w.buf, t, int64(len(s))), s...)
-	w.buf = append(b, '\r', '\n')
+	w.header(t, int64(n))
+	return true
+}
+
+func (w *Writer) blob(t Type, s string) {
+	if w.startBlob(t, len(s)) {
+		w.buf = append(w.buf, s...)
+		w.buf = append(w.buf, '\r', '\n')
+	}
 }
 
 // line writes a type that ends at the first line break. Breaks inside s become
 // spaces, or they would let a client's text forge replies.
 func (w *Writer) line(t Type, s string) {
 	if w.Tape {
-		blob(w, t, s)
+		w.blob(t, s)
 		return
 	}
 	b := append(append(w.buf, byte(t)), s...)
@@ -120,10 +128,15 @@ func (w *Writer) Flag(set bool) {
 }
 
 // Bulk writes a binary string.
-func (w *Writer) Bulk(b []byte) { blob(w, TypeBulk, b) }
+func (w *Writer) Bulk(b []byte) {
+	if w.startBlob(TypeBulk, len(b)) {
+		w.buf = append(w.buf, b...)
+		w.buf = append(w.buf, '\r', '\n')
+	}
+}
 
 // BulkString writes a binary string.
-func (w *Writer) BulkString(s string) { blob(w, TypeBulk, s) }
+func (w *Writer) BulkString(s string) { w.blob(TypeBulk, s) }
 
 // BulkStrings writes an array of binary strings.
 func (w *Writer) BulkStrings(all ...string) {
@@ -203,7 +216,7 @@ func (w *Writer) BigNumber(digits string) {
 // Verbatim writes text in a three-letter format such as "txt".
 func (w *Writer) Verbatim(format, text string) {
 	if w.RESP3 {
-		blob(w, TypeVerbatim, format+":"+text)
+		w.blob(TypeVerbatim, format+":"+text)
 	} else {
 		w.BulkString(text)
 	}
