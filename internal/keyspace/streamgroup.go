@@ -86,6 +86,9 @@ func (s *Stream) Greet(g *stream.Group, name []byte) *stream.Consumer {
 	return s.PutConsumer(g, name, s.tx.nowMs, stream.NeverActive)
 }
 
+// Expect has c count as seen until a time to come.
+func (s *Stream) Expect(c *stream.Consumer, untilMs int64) { c.See(&s.op, untilMs) }
+
 // DeleteConsumer removes c and the pending entries that it holds.
 func (s *Stream) DeleteConsumer(g *stream.Group, c *stream.Consumer) {
 	g.DeleteConsumer(&s.op, c)

@@ -217,7 +217,7 @@ func (f *family) writeHistory(tx *keyspace.Tx, s *source, r *readRequest, key []
 
 // blockGroup waits for new entries, and for pending ones to fall due.
 func (f *family) blockGroup(tx *keyspace.Tx, r *readRequest) error {
-	nowMs := tx.NowMs()
+	nowMs, heartbeatMs := tx.NowMs(), int64(stream.Never)
 	wait := keyspace.Wait{Keys: r.keys, Kind: keyspace.KindStream, WhenGone: true, TimeoutMs: r.timeoutMs, Rivals: "g" + string(r.group)}
 	if r.claim {
 		wait.Rivals = strconv.FormatInt(r.minIdleMs, 10) + wait.Rivals
@@ -228,9 +228,18 @@ func (f *family) blockGroup(tx *keyspace.Tx, r *readRequest) error {
 		if r.claim {
 			s.WakeAt(nextClaimMs(s.group, nowMs, r.minIdleMs))
 		}
-		// Trying again is what shows that a blocked consumer is not idle.
-		if ttl := s.group.Policy().ConsumerTTLMs; ttl > 0 && (wait.RetryAtMs == 0 || nowMs+ttl/3+1 < wait.RetryAtMs) {
-			wait.RetryAtMs = nowMs + ttl/3 + 1
+		if ttl := s.group.Policy().ConsumerTTLMs; ttl > 0 {
+			heartbeatMs = min(heartbeatMs, ttl/2+1)
+		}
+	}
+	// A blocked consumer is not idle: it is seen until its next try.
+	if heartbeatMs != stream.Never {
+		if wait.RetryAtMs = nowMs + heartbeatMs; r.timeoutMs > 0 {
+			heartbeatMs = min(heartbeatMs, r.timeoutMs)
+		}
+		for i := range f.sources {
+			s := &f.sources[i]
+			s.Expect(s.group.Consumer(r.consumer), nowMs+heartbeatMs)
 		}
 	}
 	return tx.Block(wait)
