@@ -1,7 +1,10 @@
 package keyspace
 
 import (
+	"iter"
+
 	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -18,16 +21,11 @@ type streamValue struct {
 	timers streamTimers
 }
 
-func (v *streamValue) kind() Kind   { return KindStream }
-func (v *streamValue) clone() value { return &streamValue{data: v.data.Clone(), timers: v.timers} }
-
-func (v *streamValue) bytes() int {
-	n := v.data.Footprint()
-	for c := range v.data.Chunks() {
-		n += c.Resident()
-	}
-	return n
-}
+func (v *streamValue) kind() Kind                     { return KindStream }
+func (v *streamValue) clone() value                   { return &streamValue{data: v.data.Clone(), timers: v.timers} }
+func (v *streamValue) bytes() int                     { return v.data.Footprint() }
+func (v *streamValue) sealedBytes() int64             { return v.data.SealedBytes() }
+func (v *streamValue) chunks() iter.Seq[*chunk.Chunk] { return v.data.Chunks() }
 
 // Stream is a key opened as a stream, for the length of one command. It keeps
 // the chunks that it has read, so that changes to those entries cannot fail.
@@ -80,6 +78,9 @@ func (s *Stream) Exists() bool { return s.data != nil }
 
 // View returns the stream for reading: only methods that take no stream.Op.
 func (s *Stream) View() *stream.Stream { return s.data }
+
+// Nodes returns about how many nodes Redis would keep the entries in.
+func (s *Stream) Nodes() int { return s.data.Nodes(&s.op) }
 
 // Create makes the stream, empty, if it is missing.
 func (s *Stream) Create() {

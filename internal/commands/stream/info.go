@@ -33,12 +33,12 @@ func (f *family) xinfoStream(tx *keyspace.Tx, args [][]byte, w *resp.Writer) err
 }
 
 // beginStream writes the fields that both forms of XINFO STREAM start with.
-func beginStream(w *resp.Writer, s *stream.Stream, more int) record {
+func beginStream(w *resp.Writer, s *stream.Stream, nodes, more int) record {
 	counters, idmp := s.Counters(), s.IDMPStats()
 	r := beginRecord(w, 13+more)
 	r.name("length").Count(s.Len())
-	r.name("radix-tree-keys").Count(s.Segments())
-	r.name("radix-tree-nodes").Count(s.Segments() + 1)
+	r.name("radix-tree-keys").Count(nodes)
+	r.name("radix-tree-nodes").Count(nodes + 1)
 	r.id("last-generated-id", counters.LastID)
 	r.id("max-deleted-entry-id", counters.MaxDeletedID)
 	r.name("entries-added").Int(counters.Added)
@@ -53,7 +53,7 @@ func beginStream(w *resp.Writer, s *stream.Stream, more int) record {
 }
 
 func (f *family) writeStream(w *resp.Writer, s *keyspace.Stream) error {
-	r := beginStream(w, s.View(), 3)
+	r := beginStream(w, s.View(), s.Nodes(), 3)
 	r.name("groups").Count(len(s.View().Groups()))
 	if err := f.writeEdge(r.name("first-entry"), s, s.View().FirstID()); err != nil {
 		return err
@@ -72,7 +72,7 @@ func (f *family) writeEdge(w *resp.Writer, s *keyspace.Stream, id stream.ID) err
 }
 
 func (f *family) writeFullStream(w *resp.Writer, s *keyspace.Stream, count int) error {
-	r := beginStream(w, s.View(), 2)
+	r := beginStream(w, s.View(), s.Nodes(), 2)
 	if err := f.writeRange(r.name("entries"), s, stream.ID{}, stream.MaxID(), false, count); err != nil {
 		return err
 	}

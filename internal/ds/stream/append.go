@@ -36,6 +36,7 @@ type endOfStream struct {
 	last        *segment
 	tail        tail
 	nextOrdinal int64
+	sealedBytes int64
 }
 
 func (s *Stream) undoAppend(op *Op, mark appendMark) {
@@ -82,7 +83,7 @@ func (s *Stream) openSegment() *segment {
 
 // reshapeEnd leaves an open segment, owned by s, that can take the entry.
 func (s *Stream) reshapeEnd(op *Op, id ID, need int) *endOfStream {
-	end := &endOfStream{segments: len(s.segments), tail: s.tail, nextOrdinal: s.nextOrdinal}
+	end := &endOfStream{segments: len(s.segments), tail: s.tail, nextOrdinal: s.nextOrdinal, sealedBytes: s.sealedBytes}
 	if end.segments == 0 {
 		s.nextOrdinal = 0
 	} else {
@@ -127,6 +128,7 @@ func (s *Stream) seal(op *Op, g *segment) {
 		data = slices.Concat(s.tail.data, s.tail.offsets)
 	}
 	g.chunk = chunk.Seal(data)
+	s.sealedBytes += int64(len(data))
 	op.keep(g.chunk, data)
 	s.tail = tail{}
 }
@@ -140,6 +142,7 @@ func (s *Stream) unappend(mark appendMark) {
 	if end := mark.reshaped; end != nil {
 		clear(s.segments[end.segments:])
 		s.segments, s.tail, s.nextOrdinal = s.segments[:end.segments], end.tail.clipped(), end.nextOrdinal
+		s.sealedBytes = end.sealedBytes
 		if end.last != nil {
 			s.segments[end.segments-1] = end.last
 		}

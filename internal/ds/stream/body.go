@@ -18,7 +18,9 @@ func (g *Group) KeepBody(op *Op, id ID, fields [][]byte) {
 		g.bodies = btree.NewBTreeGOptions(func(a, b body) bool { return a.id.Less(b.id) }, btree.Options{NoLocks: true})
 	}
 	g.dropBody(op, id)
-	g.bodies.Set(body{id, packFields(nil, fields)})
+	packed := packFields(nil, fields)
+	g.bodies.Set(body{id, packed})
+	set(op, &g.bodyBytes, g.bodyBytes+len(packed))
 	if op.Undo != nil {
 		op.Undo.Push(func() { g.bodies.Delete(body{id: id}) })
 	}
@@ -28,7 +30,12 @@ func (g *Group) dropBody(op *Op, id ID) {
 	if g.bodies == nil {
 		return
 	}
-	if old, ok := g.bodies.Delete(body{id: id}); ok && op.Undo != nil {
+	old, ok := g.bodies.Delete(body{id: id})
+	if !ok {
+		return
+	}
+	set(op, &g.bodyBytes, g.bodyBytes-len(old.packed))
+	if op.Undo != nil {
 		op.Undo.Push(func() { g.bodies.Set(old) })
 	}
 }

@@ -119,6 +119,13 @@ func (m *entryModel) check(t *testing.T, s *Stream, from, to ID, limit int) {
 	if s.Len() != len(live) || s.Bytes() != bytes || len(live) > 0 && (s.FirstID() != live[0].id || s.TopID() != live[len(live)-1].id) {
 		t.Fatalf("%d entries of %d bytes from %v to %v, want %v", s.Len(), s.Bytes(), s.FirstID(), s.TopID(), live)
 	}
+	sealed := s.SealedBytes()
+	for c := range s.Chunks() {
+		sealed -= int64(c.Len())
+	}
+	if sealed != 0 {
+		t.Fatalf("SealedBytes is off by %d", sealed)
+	}
 	for _, read := range []func(*Op, []Entry, ID, ID, int) ([]Entry, error){s.Range, s.ReverseRange} {
 		got, err := read(memoryOp(), nil, from, to, limit)
 		if err != nil || !slices.Equal(texts(got), want[:min(limit, len(want))]) {

@@ -23,6 +23,7 @@ type Group struct {
 	released        int          // pending entries that no consumer holds
 	lastRelease     int64        // the number of the latest release; soft
 	bodies          *btree.BTreeG[body]
+	bodyBytes       int
 
 	consumers map[string]*Consumer
 	numbered  []*Consumer // nil where a number is free
@@ -53,7 +54,7 @@ func (g *Group) clone(s *Stream) *Group {
 
 func (g *Group) footprint() int {
 	const perConsumer = 128
-	return int(unsafe.Sizeof(*g)) + g.pending.count*int(unsafe.Sizeof(record{})+2) + len(g.consumers)*perConsumer
+	return int(unsafe.Sizeof(*g)) + g.pending.count*int(unsafe.Sizeof(record{})+2) + len(g.consumers)*perConsumer + g.bodyBytes
 }
 
 // Name returns the group's name.

@@ -65,6 +65,8 @@ func (s *Stream) RestoreSegment(image SegmentImage) error {
 			return errBadImage
 		}
 		s.tail = tail{data: slices.Clone(rest[:split]), offsets: slices.Clone(rest[split:])}
+	} else {
+		s.sealedBytes += int64(g.chunk.Len())
 	}
 	s.segments = append(s.segments, g)
 	s.length += int(g.live)

@@ -120,9 +120,9 @@ func (s *Stream) discount(g *segment, bytes int64) {
 
 func (s *Stream) saveTotals(op *Op) {
 	if op.Undo != nil {
-		length, bytes := s.length, s.bytes
+		length, bytes, sealedBytes := s.length, s.bytes, s.sealedBytes
 		op.Undo.Push(func() {
-			s.length, s.bytes = length, bytes
+			s.length, s.bytes, s.sealedBytes = length, bytes, sealedBytes
 			s.dropCaches()
 		})
 	}

@@ -113,6 +113,8 @@ func (s *Stream) dropSegments(op *Op, i, j int) {
 		s.bytes -= g.bytes
 		if g.chunk == nil {
 			s.tail = tail{}
+		} else {
+			s.sealedBytes -= int64(g.chunk.Len())
 		}
 	}
 	if i >= len(s.segments)-j {

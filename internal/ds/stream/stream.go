@@ -29,6 +29,7 @@ type Stream struct {
 	owner       *owner
 	length      int
 	bytes       int64 // of the live entries' names and values
+	sealedBytes int64
 	nextOrdinal int64
 	counters    Counters
 	settings    Settings
@@ -77,8 +78,8 @@ func (s *Stream) Len() int { return s.length }
 // Bytes returns the total length of the entries' names and values.
 func (s *Stream) Bytes() int64 { return s.bytes }
 
-// Segments returns the number of runs that the entries lie in.
-func (s *Stream) Segments() int { return len(s.segments) }
+// SealedBytes returns the size of the sealed chunks.
+func (s *Stream) SealedBytes() int64 { return s.sealedBytes }
 
 // FirstID returns the ID of the first entry, or 0-0 if there is none.
 func (s *Stream) FirstID() ID {

@@ -84,6 +84,12 @@ type node struct {
 	end         int64 // the ordinal after the node
 }
 
+// Nodes returns about how many nodes Redis would keep the entries in.
+func (s *Stream) Nodes(op *Op) int {
+	step := int(op.nodeEntries())
+	return s.length/step + min(s.length%step, 1)
+}
+
 func nodeEnd(ordinal, step int64) int64 { return ordinal - ordinal%step + step }
 
 func (s *Stream) nodeAt(at position, step int64) node {
