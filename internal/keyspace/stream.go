@@ -1,10 +1,7 @@
 package keyspace
 
 import (
-	"iter"
-
 	"github.com/millrace-mq/millrace/internal/config"
-	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -21,11 +18,9 @@ type streamValue struct {
 	timers streamTimers
 }
 
-func (v *streamValue) kind() Kind                     { return KindStream }
-func (v *streamValue) clone() value                   { return &streamValue{data: v.data.Clone(), timers: v.timers} }
-func (v *streamValue) bytes() int                     { return v.data.Footprint() }
-func (v *streamValue) sealedBytes() int64             { return v.data.SealedBytes() }
-func (v *streamValue) chunks() iter.Seq[*chunk.Chunk] { return v.data.Chunks() }
+func (v *streamValue) kind() Kind   { return KindStream }
+func (v *streamValue) clone() value { return &streamValue{data: v.data.Clone(), timers: v.timers} }
+func (v *streamValue) bytes() int   { return v.data.Footprint() }
 
 // Stream is a key opened as a stream, for the length of one command. It keeps
 // the chunks that it has read, so that changes to those entries cannot fail.

@@ -155,6 +155,14 @@ func (s *Stream) SetPending(g *stream.Group, entries ...stream.Pending) {
 	}
 }
 
+// Reread updates pending entries that their holder has read again. As in Redis,
+// that alone is no reason to save.
+func (s *Stream) Reread(g *stream.Group, entries []stream.Pending) {
+	changes := s.tx.Stats.Changes
+	s.SetPending(g, entries...)
+	s.tx.Stats.Changes = changes
+}
+
 // Ack removes pending entries. It returns those that were pending, in the
 // memory of ids.
 func (s *Stream) Ack(g *stream.Group, ids []stream.ID) ([]stream.ID, error) {

@@ -38,11 +38,13 @@ func (f *family) readGroup(tx *keyspace.Tx, r *readRequest, w *resp.Writer) erro
 	}
 	reply := beginStreams(w)
 	for i := range f.sources {
-		serve := f.deliver
-		if !f.sources[i].fresh {
-			serve = f.writeHistory
+		var err error
+		if s := &f.sources[i]; s.fresh {
+			err = f.deliver(tx, s, r, r.keys[i], &reply)
+		} else {
+			err = f.writeHistory(tx, s, r, r.keys[i], &reply)
 		}
-		if err := serve(tx, &f.sources[i], r, r.keys[i], &reply); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -76,6 +78,7 @@ type retaking struct {
 	pending     []stream.Pending
 	redelivered int         // the first so many are due under the group's policy
 	lost        []stream.ID // due, but no longer in the stream
+	settled     []stream.ID // redelivered under NOACK, which else would go on for ever
 }
 
 // findRetaken appends to f.entries what the policy makes due, then what CLAIM asks for.
@@ -94,6 +97,12 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 		if err != nil || len(t.pending) == r.count {
 			break
 		}
+	}
+	if r.noAck && err == nil {
+		for _, p := range t.pending {
+			t.settled = append(t.settled, p.ID)
+		}
+		err = s.Pin(t.settled)
 	}
 	if t.redelivered = len(t.pending); err != nil || !r.claim || len(t.pending) == r.count {
 		return t, err
@@ -169,18 +178,13 @@ func (f *family) writeDelivered(w *resp.Writer, r *readRequest, retaken []stream
 }
 
 func retake(s *source, c *stream.Consumer, r *readRequest, t *retaking, nowMs int64) error {
-	var settled []stream.ID
 	for i, p := range t.pending {
 		t.pending[i] = deliveredAgain(p, c, nowMs)
-		// A NOACK reader would be given a redelivered entry for ever.
-		if r.noAck && i < t.redelivered {
-			settled = append(settled, p.ID)
-		}
 	}
 	s.SetPending(s.group, t.pending...)
 	s.PutConsumer(s.group, r.consumer, nowMs, nowMs)
 	s.CountRedelivered(t.redelivered)
-	_, err := s.Ack(s.group, settled)
+	_, err := s.Ack(s.group, t.settled)
 	return err
 }
 
@@ -211,7 +215,7 @@ func (f *family) writeHistory(tx *keyspace.Tx, s *source, r *readRequest, key []
 	}
 	reply.w.End(array, resp.TypeArray, n)
 	s.Greet(s.group, r.consumer)
-	s.SetPending(s.group, again...)
+	s.Reread(s.group, again)
 	return nil
 }
 

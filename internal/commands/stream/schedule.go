@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
-func xschedule(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
+func (f *family) xschedule(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	var dueMs int64
 	switch {
 	case len(args)%2 == 0:
@@ -36,7 +36,7 @@ func xschedule(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	s.Create()
 	name := args[4]
 	if string(name) == "*" {
-		name = make([]byte, 16)
+		name = f.name[:]
 		for taken := true; taken; taken = s.View().IsScheduled(name) {
 			hex.Encode(name, binary.BigEndian.AppendUint64(make([]byte, 0, 8), tx.Rand.Uint64()))
 		}

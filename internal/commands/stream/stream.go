@@ -12,6 +12,7 @@ type family struct {
 	ids, moreIDs []stream.ID
 	entries      []stream.Entry
 	sources      []source
+	name         [16]byte // one that XSCHEDULE made up
 	out          entryWriter
 }
 
@@ -108,7 +109,7 @@ func Commands() []command.Spec {
 		Name: "xidmprecord", Arity: 5, Flags: grow, Keys: command.Key(update), Handler: xidmprecord,
 		Syntax: "key pid iid id", Summary: "Records which producer's message made an entry.",
 	}, {
-		Name: "xschedule", Arity: -7, Flags: grow, Keys: command.Key(update), Handler: xschedule,
+		Name: "xschedule", Arity: -7, Flags: grow, Keys: command.Key(update), Handler: f.xschedule,
 		Syntax: "key DELAY ms|AT unix-time-milliseconds name|* field value [field value ...]", Summary: "Appends an entry to a stream later.",
 	}, {
 		Name: "xunschedule", Arity: -3, Flags: write, Keys: command.Key(destroy), Handler: xunschedule,

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"math"
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
@@ -27,6 +28,7 @@ func (s *Stream) AppendForTrim(op *Op, id ID, fields [][]byte, t *Trim) (Removal
 // An appendMark is what it takes to reverse an append.
 type appendMark struct {
 	lastID, topID ID
+	added         int64
 	size, dataLen int
 	reshaped      *endOfStream // set if the append did more than extend the tail
 }
@@ -47,7 +49,7 @@ func (s *Stream) undoAppend(op *Op, mark appendMark) {
 
 func (s *Stream) append(op *Op, id ID, fields [][]byte) appendMark {
 	size := fieldsSize(fields)
-	mark := appendMark{lastID: s.counters.LastID, topID: s.TopID(), size: size, dataLen: len(s.tail.data)}
+	mark := appendMark{lastID: s.counters.LastID, topID: s.TopID(), added: s.counters.Added, size: size, dataLen: len(s.tail.data)}
 	need, limit := maxEncodedSize(fields, size), op.chunkBytes()
 	g := s.openSegment()
 	if g == nil || g.owner != s.owner || g.hi != g.slots || s.tail.size()+need > limit {
@@ -56,7 +58,9 @@ func (s *Stream) append(op *Op, id ID, fields [][]byte) appendMark {
 	}
 	// Room for the offsets is kept too, so that sealing copies nothing else.
 	if used := s.tail.size(); used+need > cap(s.tail.data) {
-		s.tail.data = append(make([]byte, 0, max(min(used+used/2+need, limit), need)), s.tail.data...)
+		size := max(used+used/2, s.drainedBytes) + need
+		s.tail.data, s.drainedBytes = append(make([]byte, 0, max(min(size, limit), need)), s.tail.data...), 0
+		s.tail.offsets = slices.Grow(s.tail.offsets, 2*(cap(s.tail.data)-used)/max(need-maxHeadBytes, 16))
 	}
 	s.tail.append(id.Ms-g.baseMs, id.Seq, fields)
 
@@ -68,7 +72,8 @@ func (s *Stream) append(op *Op, id ID, fields [][]byte) appendMark {
 	s.bytes += int64(size)
 	s.nextOrdinal++
 	s.counters.LastID = id
-	s.counters.Added++
+	s.counters.Added = min(s.counters.Added, math.MaxInt64-1) + 1 // XSETID can put it at the top
+	s.appends++
 	return mark
 }
 
@@ -136,8 +141,7 @@ func (s *Stream) seal(op *Op, g *segment) {
 func (s *Stream) unappend(mark appendMark) {
 	s.length--
 	s.bytes -= int64(mark.size)
-	s.counters.LastID = mark.lastID
-	s.counters.Added--
+	s.counters.LastID, s.counters.Added = mark.lastID, mark.added
 	s.dropCaches()
 	if end := mark.reshaped; end != nil {
 		clear(s.segments[end.segments:])

@@ -191,9 +191,12 @@ func sameNames(packed []byte, fields [][]byte) bool {
 	return true
 }
 
+// maxHeadBytes bounds an entry's ID and the mark that its names follow.
+const maxHeadBytes = 2*binary.MaxVarintLen64 + 1
+
 // maxEncodedSize bounds the bytes of an entry, its offset included.
 func maxEncodedSize(fields [][]byte, size int) int {
-	return 2 + 2*binary.MaxVarintLen64 + 1 + (len(fields)+2)*uvarintLen(size+len(fields)) + size
+	return 2 + maxHeadBytes + (len(fields)+2)*uvarintLen(size+len(fields)) + size
 }
 
 func uvarintLen(n int) int {

@@ -100,7 +100,7 @@ func (g *Group) Deliver(op *Op, c *Consumer, ids []ID, nowMs int64) {
 	first := s.FirstID()
 	for _, id := range ids {
 		if g.entriesRead != UnknownRead && !g.lastID.Less(first) && !s.deletedFrom(g.lastID) {
-			g.entriesRead = min(g.entriesRead+1, s.counters.Added)
+			g.entriesRead = min(g.entriesRead, s.counters.Added-1) + 1
 		} else {
 			g.entriesRead = s.addedThrough(id)
 		}

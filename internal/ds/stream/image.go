@@ -16,14 +16,8 @@ type SegmentImage struct {
 	Chunk *chunk.Chunk // nil for the open segment, whose bytes end Index
 }
 
-// segmentHeader starts an index. The words of the holes follow.
-type segmentHeader struct {
-	First, Last         ID
-	BaseMs              uint64
-	Ordinal, Bytes      int64
-	Slots, Live, Lo, Hi int32
-	HoleWords           uint32
-}
+// indexNumbers is how many uvarints start an index. The words of the holes follow.
+const indexNumbers = 12
 
 var errBadImage = errors.New("stream: malformed segment index")
 
@@ -32,9 +26,16 @@ func (s *Stream) SegmentImages() iter.Seq[SegmentImage] {
 	return func(yield func(SegmentImage) bool) {
 		var index []byte
 		for _, g := range s.segments {
-			h := segmentHeader{g.first, g.last, g.baseMs, g.ordinal, g.bytes, g.slots, g.live, g.lo, g.hi, uint32(len(g.holes))}
-			index, _ = binary.Append(index[:0], binary.LittleEndian, &h)
-			index, _ = binary.Append(index, binary.LittleEndian, g.holes)
+			index = index[:0]
+			for _, n := range [indexNumbers]uint64{
+				g.baseMs, g.first.Ms - g.baseMs, g.first.Seq, g.last.Ms - g.baseMs, g.last.Seq, uint64(g.ordinal), uint64(g.bytes),
+				uint64(g.slots), uint64(g.live), uint64(g.lo), uint64(g.hi), uint64(len(g.holes)),
+			} {
+				index = binary.AppendUvarint(index, n)
+			}
+			for _, word := range g.holes {
+				index = binary.LittleEndian.AppendUint64(index, word)
+			}
 			if g.chunk == nil {
 				index = append(append(index, s.tail.data...), s.tail.offsets...)
 			}
@@ -48,15 +49,21 @@ func (s *Stream) SegmentImages() iter.Seq[SegmentImage] {
 // RestoreSegment appends a segment to a stream that is being loaded. The
 // counters are restored apart.
 func (s *Stream) RestoreSegment(image SegmentImage) error {
-	var h segmentHeader
-	n, err := binary.Decode(image.Index, binary.LittleEndian, &h)
-	if err != nil || int(h.HoleWords) > (len(image.Index)-n)/8 || s.openSegment() != nil ||
-		h.Live <= 0 || h.Lo < 0 || h.Lo >= h.Hi || h.Hi > h.Slots || !s.TopID().Less(h.First) {
+	var n [indexNumbers]uint64
+	rest := image.Index
+	for i := range n {
+		n[i], rest = cutUvarint(rest)
+	}
+	g := &segment{
+		owner: s.owner, chunk: image.Chunk, baseMs: n[0], first: ID{n[0] + n[1], n[2]}, last: ID{n[0] + n[3], n[4]},
+		ordinal: int64(n[5]), bytes: int64(n[6]), slots: int32(n[7]), live: int32(n[8]), lo: int32(n[9]), hi: int32(n[10]),
+	}
+	holeWords := n[11]
+	if rest == nil || holeWords > uint64(len(rest)/8) || s.openSegment() != nil ||
+		g.live <= 0 || g.lo < 0 || g.lo >= g.hi || g.hi > g.slots || !s.TopID().Less(g.first) {
 		return errBadImage
 	}
-	g := &segment{s.owner, image.Chunk, h.First, h.Last, h.BaseMs, h.Ordinal, h.Bytes, nil, h.Slots, h.Live, h.Lo, h.Hi}
-	rest := image.Index[n:]
-	for range h.HoleWords {
+	for range holeWords {
 		g.holes, rest = append(g.holes, binary.LittleEndian.Uint64(rest)), rest[8:]
 	}
 	if g.chunk == nil {

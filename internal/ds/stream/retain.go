@@ -121,8 +121,17 @@ segments:
 // and retention now removes. ids must be pinned, and are overwritten.
 func (s *Stream) PlanRelease(op *Op, ids []ID, nowMs int64) (r Removal, err error) {
 	r.IDs = ids[:0]
-	bytes := s.bytes
+	bytes, settled := s.bytes, ID{}
+	if s.settings.RetainUnacked {
+		settled = s.settledThrough()
+	}
 	for _, id := range ids {
+		if !settled.Less(id) { // in order, so the front can go at once
+			if r.Through.Less(id) {
+				r.Through = id
+			}
+			continue
+		}
 		if s.swept.Less(id) || s.Needed(id) {
 			continue
 		}
@@ -169,18 +178,18 @@ func (g *Group) unread(op *Op) (int, error) {
 	n, err := s.countAbove(op, g.lastID)
 	// A group ahead of the stream does not see every append.
 	if err == nil && !s.counters.LastID.Less(g.lastID) {
-		g.unreadEpoch, g.unreadBase = s.epoch, s.counters.Added-int64(n)
+		g.unreadEpoch, g.unreadBase = s.epoch, s.appends-int64(n)
 		s.dropCachesOnUndo(op)
 	}
 	return n, err
 }
 
-// cachedUnread follows appends through Added, and trims through the length.
+// cachedUnread needs no upkeep for appends, nor for trims, which only shorten the stream.
 func (g *Group) cachedUnread() int {
-	return min(int(g.stream.counters.Added-g.unreadBase), g.stream.length)
+	return min(int(g.stream.appends-g.unreadBase), g.stream.length)
 }
 
 // countRead takes n entries off the cached count.
 func (g *Group) countRead(n int) {
-	g.unreadBase = g.stream.counters.Added - int64(g.cachedUnread()-n)
+	g.unreadBase = g.stream.appends - int64(g.cachedUnread()-n)
 }

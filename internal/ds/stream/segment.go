@@ -112,7 +112,7 @@ func (s *Stream) dropSegments(op *Op, i, j int) {
 		s.length -= int(g.live)
 		s.bytes -= g.bytes
 		if g.chunk == nil {
-			s.tail = tail{}
+			s.tail, s.drainedBytes = tail{}, min(s.tail.size(), maxBlockBytes)
 		} else {
 			s.sealedBytes -= int64(g.chunk.Len())
 		}

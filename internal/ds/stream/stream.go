@@ -38,8 +38,10 @@ type Stream struct {
 	schedule    *schedule
 
 	// Soft state.
-	swept ID     // every live entry up to here is one that a group still needs
-	epoch uint64 // rises to void the groups' unread counts
+	swept        ID     // every live entry up to here is one that a group still needs
+	drainedBytes int    // the size of the last tail to empty, which the next will likely reach
+	appends      int64  // rises with each append
+	epoch        uint64 // rises to void the groups' unread counts
 }
 
 // An owner marks the memory that one copy of a stream may change in place.
