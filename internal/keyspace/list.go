@@ -150,10 +150,13 @@ func (l *List) Remove(positions []int) error {
 }
 
 func (l *List) createIfMissing() {
-	if l.v == nil {
-		l.v = &listValue{List: *list.New(l.tx.Config.ChunkBytes)}
-		l.tx.create(l.key, l.v)
+	if l.v != nil {
+		return
 	}
+	if l.v = l.tx.spareList.take(l.key); l.v == nil {
+		l.v = &listValue{List: *list.New(l.tx.Config.ChunkBytes)}
+	}
+	l.tx.create(l.key, l.v)
 }
 
 // save returns a range that is about to change, or nil if undo is not wanted.
@@ -166,11 +169,16 @@ func (l *List) save(from, to int) *list.Saved {
 
 // edited follows a change to the range that was saved.
 func (l *List) edited(saved *list.Saved) {
-	if v := l.v; saved != nil {
-		l.tx.onUndo(func() { v.Restore(saved) })
+	tx, v := l.tx, l.v
+	if saved != nil {
+		tx.onUndo(func() {
+			tx.spareList.withdraw(v)
+			v.Restore(saved)
+		})
 	}
-	if l.v.Len() == 0 {
-		l.tx.drop(l.key)
+	if v.Len() == 0 {
+		tx.drop(l.key)
+		tx.spareList.keep(l.key, v)
 		l.v = nil
 	}
 }

@@ -15,7 +15,7 @@ const (
 	opListSet                           // position, element
 	opListInsert                        // position, element
 	opListRemove                        // count, then how many elements stay before each
-	opListChunk                         // from, to, reversed, chunk; in checkpoints only
+	opListChunk                         // from, to, count, reversed, chunk; in checkpoints only
 )
 
 // opAt turns an op for the head into the one for either end.
@@ -23,7 +23,7 @@ func opAt(e list.End) effect.Op { return effect.Op(e) }
 
 func (v *listValue) dump(d *dumper) error {
 	for s := range v.Sealed() {
-		w := d.effect(opListChunk).Count(s.From).Count(s.To).Bool(s.Reversed)
+		w := d.effect(opListChunk).Count(s.From).Count(s.To).Count(s.Count).Bool(s.Reversed)
 		if d.err != nil {
 			return d.err
 		}
@@ -68,7 +68,7 @@ func (tx *Tx) replayList(op effect.Op, key []byte, r *effect.Reader) error {
 			return l.Remove(positions)
 		}
 	case opListChunk:
-		s := list.Sealed{From: r.Count(), To: r.Count(), Reversed: r.Bool()}
+		s := list.Sealed{From: r.Count(), To: r.Count(), Count: r.Count(), Reversed: r.Bool()}
 		if s.Chunk, err = tx.readChunk(r); err != nil {
 			return err
 		}

@@ -31,3 +31,12 @@ func (s *spareList) take(key []byte) *listValue {
 	slot.v = nil
 	return v
 }
+
+// withdraw forgets v, which a rollback has put back under its key.
+func (s *spareList) withdraw(v *listValue) {
+	for i := range s {
+		if s[i].v == v {
+			s[i].v = nil
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package list
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
@@ -54,15 +53,16 @@ func (l *List) put(ld chunk.Loader, i, replaced int, elem []byte) error {
 
 	index, offset := l.middle.find(i - l.ends[Head].len())
 	r := l.middle.all()[index]
-	w, err := l.rewrite(ld, r, len(elem)+slotBytes, nil)
-	if err != nil {
+	w := l.newRewriter(ld)
+	if err := w.begin(r, len(elem)+slotBytes); err != nil {
 		return err
 	}
 	before, after := r.around(offset, offset+replaced)
 	w.keep(before)
 	w.add(elem)
 	w.keep(after)
-	l.middle.replace(index, index+1, w.finish()...)
+	w.end()
+	l.middle.replace(index, index+1, w.out...)
 	l.len += 1 - replaced
 	return nil
 }
@@ -138,106 +138,24 @@ func (l *List) removeSealed(ld chunk.Loader, positions []int) error {
 	}
 	from, offset := l.middle.find(positions[0] - l.ends[Head].len())
 	first, to := positions[0]-offset, from
-	var with []run
+	w := l.newRewriter(ld)
 	for ; len(positions) > 0; to++ {
 		r := l.middle.all()[to]
 		switch n := sort.SearchInts(positions, first+r.len()); n {
 		case 0:
-			with = append(with, r)
+			w.out = append(w.out, r)
 		case r.len():
 			positions = positions[n:]
 		default:
-			w, err := l.rewrite(ld, r, 0, with)
-			if err != nil {
+			if err := w.begin(r, 0); err != nil {
 				return err
 			}
 			r.without(positions[:n], first, w.keep)
-			with, positions = w.finish(), positions[n:]
+			w.end()
+			positions = positions[n:]
 		}
 		first += r.len()
 	}
-	l.middle.replace(from, to, with...)
+	l.middle.replace(from, to, w.out...)
 	return nil
-}
-
-// A rewriter builds the runs that replace an edited one, in page order. A
-// chunk that is in memory is copied into pieces, which frees what is removed.
-// One that is on disk stays there, named by narrower runs: otherwise one LREM
-// could pull a whole backlog into memory. Nor is one large element copied.
-type rewriter struct {
-	old        run
-	page       page // nil if the chunk is not copied
-	piece      buffer
-	pieceBytes int
-	out        []run
-	firstOut   int
-}
-
-// rewrite starts on r, which will gain up to extra bytes. The new runs are
-// appended to out.
-func (l *List) rewrite(ld chunk.Loader, r run, extra int, out []run) (w rewriter, err error) {
-	w = rewriter{old: r, out: out, firstOut: len(out)}
-	if r.chunk.Resident() == 0 || r.len() == 1 && r.chunk.Len() > l.chunkBytes/2 {
-		return w, nil
-	}
-	if w.page, err = ld.Load(r.chunk); err != nil {
-		return w, err
-	}
-	if w.pieceBytes = w.page.size(r.span) + extra; !l.editable(w.pieceBytes) {
-		w.pieceBytes = l.pieceBytes()
-	}
-	return w, nil
-}
-
-// keep carries over some of the old run's elements.
-func (w *rewriter) keep(s span) {
-	if w.page == nil {
-		if s.len() > 0 {
-			w.out = append(w.out, run{chunk: w.old.chunk, span: s})
-		}
-		return
-	}
-	for from, to := int(s.from), int(s.to); from < to; {
-		elem := w.page.at(from)
-		w.add(elem)
-		from++
-		room := w.piece.free()
-		fit := sort.Search(to-from, func(k int) bool { return w.page.size(spanOf(from, from+k+1)) > room })
-		if fit > 0 {
-			w.piece.extend(w.page, spanOf(from, from+fit))
-			from += fit
-		}
-	}
-}
-
-func (w *rewriter) add(elem []byte) {
-	if need := len(elem) + slotBytes; need > w.piece.free() {
-		w.flush()
-		if need > w.pieceBytes {
-			w.out = append(w.out, seal(pageOf(elem), spanOf(0, 1)))
-			return
-		}
-		w.piece = newBuffer(w.pieceBytes, w.old.reversed)
-	}
-	w.piece.push(elem)
-}
-
-func (w *rewriter) flush() {
-	switch b := &w.piece; {
-	case b.len() == 0:
-	case b.free() > len(b.page)/4:
-		w.out = append(w.out, seal(b.take()))
-	default:
-		w.out = append(w.out, seal(b.page, b.span))
-	}
-	w.piece = buffer{}
-}
-
-// finish returns the runs, in list order.
-func (w *rewriter) finish() []run {
-	w.flush()
-	if w.old.reversed {
-		slices.Reverse(w.out[w.firstOut:])
-	}
-	return w.out
 }

@@ -125,8 +125,7 @@ func (l *List) OpenBytes() int {
 	return len(l.ends[Head].page) + len(l.ends[Tail].page) + runBytes*len(l.middle.buf)
 }
 
-// SealedBytes returns the size of the chunks, in memory or not. A chunk counts
-// once for each run in it.
+// SealedBytes estimates the size of the elements in chunks, in memory or not.
 func (l *List) SealedBytes() int { return l.middle.bytes }
 
 func (l *List) checkRange(from, to int) {

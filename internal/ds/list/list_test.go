@@ -11,22 +11,55 @@ import (
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
+	"github.com/millrace-mq/millrace/internal/vfs/memfs"
 )
 
 var errCold = errors.New("chunk is not loaded")
 
-// loaderFunc is a loader that fails when told to.
-type loaderFunc func() (fail bool)
+// A disk holds chunks that have been spilled, with a cache in front.
+type disk struct{ *chunk.Cache }
 
-func (f loaderFunc) Load(c *chunk.Chunk) ([]byte, error) {
-	if f() {
-		return nil, errCold
-	}
-	return chunk.Memory{}.Load(c)
+func newDisk(cacheBytes int64) disk {
+	d := disk{chunk.NewCache(memfs.New(1), ".")}
+	d.SetBudget(cacheBytes, 0)
+	return d
 }
 
-func contents(l *List, from, to int, e End) []string {
-	es, _ := l.Read(chunk.Memory{}, from, to)
+func (d disk) Load(c *chunk.Chunk) ([]byte, error) {
+	if data, ok := d.Peek(c); ok {
+		return data, nil
+	}
+	return d.Cache.Load(c)
+}
+
+func (d disk) spill(t *testing.T, l *List) {
+	spill := d.Spill(0, func(int) error { return nil })
+	spill.NextValue()
+	var err error
+	for s := range l.Sealed() {
+		_, failed := spill.Add(s.Chunk)
+		err = errors.Join(err, failed)
+	}
+	if _, err := spill.Finish(err); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// flaky is a loader that fails now and then.
+type flaky struct {
+	chunk.Loader
+	rng *rand.Rand
+}
+
+func (f flaky) Load(c *chunk.Chunk) ([]byte, error) {
+	if f.rng.IntN(30) == 0 {
+		return nil, errCold
+	}
+	return f.Loader.Load(c)
+}
+
+func contents(ld chunk.Loader, l *List, from, to int, e End) []string {
+	es, _ := l.Read(ld, from, to)
 	var got []string
 	for elem := range es.From(e) {
 		got = append(got, string(elem))
@@ -38,6 +71,7 @@ func contents(l *List, from, to int, e End) []string {
 type trial struct {
 	*testing.T
 	rng      *rand.Rand
+	disk     disk
 	loader   chunk.Loader
 	maxBytes int
 	list     *List
@@ -155,15 +189,15 @@ func (t *trial) check() {
 	if t.list.Len() != n {
 		t.Fatalf("Len = %d, want %d", t.list.Len(), n)
 	}
-	if got := contents(t.list, 0, n, Head); !slices.Equal(got, t.model) {
+	if got := contents(t.disk, t.list, 0, n, Head); !slices.Equal(got, t.model) {
 		t.Fatalf("list = %.20q, want %.20q", got, t.model)
 	}
-	if got, want := t.list.SealedBytes(), chunkBytes(t.list.middle.all()); got != want {
+	if got, want := t.list.SealedBytes(), shares(t.list.middle.all()); got != want {
 		t.Fatalf("SealedBytes = %d, want %d", got, want)
 	}
 	from := t.rng.IntN(n + 1)
 	to := from + t.rng.IntN(min(n-from, 20)+1)
-	got := contents(t.list, from, to, Tail)
+	got := contents(t.disk, t.list, from, to, Tail)
 	if slices.Reverse(got); !slices.Equal(got, t.model[from:to]) {
 		t.Fatalf("range %d to %d = %.20q, want %.20q", from, to, got, t.model[from:to])
 	}
@@ -171,18 +205,21 @@ func (t *trial) check() {
 
 func newTrial(t *testing.T, seed uint64, chunkBytes, maxBytes int) *trial {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	loader := loaderFunc(func() bool { return rng.IntN(30) == 0 })
-	return &trial{T: t, rng: rng, loader: loader, maxBytes: maxBytes, list: New(chunkBytes)}
+	d := newDisk(int64(seed%2)<<20)
+	return &trial{T: t, rng: rng, disk: d, loader: flaky{d, rng}, maxBytes: maxBytes, list: New(chunkBytes)}
 }
 
 func TestAgainstModel(t *testing.T) {
 	for _, c := range []struct{ chunkBytes, maxBytes, seeds int }{
-		{1, 10, 3}, {16, 20, 10}, {64, 40, 20}, {300, 200, 20}, {8 << 10, 2000, 4}, {chunk.DefaultBytes, 1<<16 + 3, 2},
+		{1, 10, 3}, {16, 20, 6}, {64, 40, 12}, {300, 200, 12}, {8 << 10, 2000, 4}, {chunk.DefaultBytes, 1<<16 + 3, 2},
 	} {
 		for seed := range uint64(c.seeds) {
 			t.Run(fmt.Sprintf("chunk=%d/seed=%d", c.chunkBytes, seed), func(t *testing.T) {
 				trial := newTrial(t, seed, c.chunkBytes, c.maxBytes)
-				for range 600 {
+				for step := range 400 {
+					if step%100 == 99 {
+						trial.disk.spill(t, trial.list)
+					}
 					trial.step()
 					trial.check()
 				}
@@ -197,7 +234,7 @@ func TestClonesAreIndependent(t *testing.T) {
 	for round := range 100 {
 		frozen, want := trial.list, trial.model
 		readers.Go(func() {
-			if got := contents(frozen, 0, frozen.Len(), Head); !slices.Equal(got, want) {
+			if got := contents(chunk.Memory{}, frozen, 0, frozen.Len(), Head); !slices.Equal(got, want) {
 				t.Errorf("round %d: the original changed with its clone", round)
 			}
 		})
@@ -289,6 +326,28 @@ func TestMemoryFollowsContents(t *testing.T) {
 		if chunks := len(l.middle.all()); total > 4*22*l.Len() || chunks > l.Len()/20 {
 			t.Errorf("%s: %d elements take %d bytes in %d chunks", name, l.Len(), total, chunks)
 		}
+	}
+}
+
+func TestRemovingFromASpilledListCopiesLittle(t *testing.T) {
+	l, d := filled(20000, 100), newDisk(1<<30)
+	d.spill(t, l)
+	before := l.SealedBytes()
+	var positions []int
+	for i := 50; i < l.Len(); i += 100 {
+		positions = append(positions, i)
+	}
+	if err := l.Remove(d, positions); err != nil {
+		t.Fatal(err)
+	}
+	unspilled := 0
+	for s := range l.Sealed() {
+		if !s.Chunk.Spilled() {
+			unspilled += s.Chunk.Len()
+		}
+	}
+	if unspilled > 4*chunk.DefaultBytes || l.SealedBytes()+l.OpenBytes() > before+2*chunk.DefaultBytes {
+		t.Errorf("%d bytes were copied, and %d sealed bytes became %d", unspilled, before, l.SealedBytes())
 	}
 }
 

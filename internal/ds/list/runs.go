@@ -14,25 +14,29 @@ type run struct {
 	// mean anything, so a change renumbers just the runs on one side of it.
 	start int
 	span
+	inChunk uint16 // how many elements the whole page has
 }
 
-func seal(p page, s span) run { return run{chunk: chunk.Seal(p), span: s} }
+func seal(p page, s span) run { return run{chunk: chunk.Seal(p), span: s, inChunk: s.to} }
+
+// share estimates the bytes that the run's elements take.
+func (r *run) share() int { return r.chunk.Len() * r.len() / int(r.inChunk) }
 
 func (r *run) end() int { return r.start + r.len() }
 
 // part returns the run's elements i to j.
-func (r *run) part(i, j int) run { return run{r.chunk, r.start + i, r.slice(i, j)} }
+func (r *run) part(i, j int) run { return run{r.chunk, r.start + i, r.slice(i, j), r.inChunk} }
 
 // runs is the sealed middle of a list: a deque with room at both ends.
 type runs struct {
 	buf    []run
 	lo, hi int
-	bytes  int // of the runs' chunks
+	bytes  int // the sum of their shares
 }
 
-func chunkBytes(all []run) (n int) {
+func shares(all []run) (n int) {
 	for _, r := range all {
-		n += r.chunk.Len()
+		n += r.share()
 	}
 	return n
 }
@@ -74,7 +78,7 @@ func (d *runs) split(i int) int {
 // replace puts other runs in the place of runs i to j. It moves and renumbers
 // whichever side has fewer.
 func (d *runs) replace(i, j int, with ...run) {
-	d.bytes += chunkBytes(with) - chunkBytes(d.all()[i:j])
+	d.bytes += shares(with) - shares(d.all()[i:j])
 	growth := len(with) - (j - i)
 	atFront := i < d.hi-d.lo-j
 	if atFront && d.lo < growth || !atFront && len(d.buf)-d.hi < growth {
@@ -128,16 +132,17 @@ func (d *runs) drop(e End, n int) int {
 		if e == Tail {
 			r = &d.buf[d.hi-1]
 		}
+		d.bytes -= r.share()
 		if kept := r.len() - left; kept > 0 {
 			if e == Head {
 				*r = r.part(left, r.len())
 			} else {
 				r.span = r.slice(0, kept)
 			}
+			d.bytes += r.share()
 			return n
 		}
 		left -= r.len()
-		d.bytes -= r.chunk.Len()
 		*r = run{}
 		if e == Head {
 			d.lo++

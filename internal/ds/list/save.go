@@ -25,7 +25,7 @@ func (l *List) slice(from, to int) List {
 		all := append([]run(nil), l.middle.all()[i:j+1]...)
 		all[j-i] = all[j-i].part(0, lastOffset+1)
 		all[0] = all[0].part(skipped, all[0].len())
-		c.middle = runs{buf: all, hi: len(all), bytes: chunkBytes(all)}
+		c.middle = runs{buf: all, hi: len(all), bytes: shares(all)}
 	}
 	return c
 }
