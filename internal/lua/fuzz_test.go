@@ -38,7 +38,7 @@ func fuzzProperty(f *testing.F, property string, seeds ...[2]string) {
 	fn := m.compile(property)
 	f.Fuzz(func(t *testing.T, a, b string) {
 		m.stopAfter(20)
-		if _, err := m.run(fn, a, b); err != nil && !errors.Is(err, errStopped) && !errors.Is(err, lua.ErrMemory) {
+		if _, err := m.run(fn, []byte(a), []byte(b)); err != nil && !errors.Is(err, errStopped) && !errors.Is(err, lua.ErrMemory) {
 			t.Fatal(err)
 		}
 	})

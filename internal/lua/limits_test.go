@@ -44,6 +44,8 @@ func TestEndlessWorkIsInterrupted(t *testing.T) {
 		"string.find(('a'):rep(99), ('a*'):rep(30) .. 'b')",
 		"string.find(('a'):rep(99), ('.-'):rep(30) .. 'b')",
 		"string.find(('('):rep(1e5), '%b()')",
+		"local s = ('x'):rep(1e5) for i = 1, 100 do s:find('y') end",
+		"local s = ('x'):rep(1e5) for i = 1, 100 do s:match('%d') end",
 		"table.insert({}, -2 ^ 40, 1)",
 		"load(function() return ' ' end)",
 		"local t = {} for i = 1, 99 do t = {t, t} end cjson.encode(t)",
@@ -126,7 +128,8 @@ func TestShortRunDoesNotAllocate(t *testing.T) {
 	m := newMachine(t)
 	fn := m.compile("local key = 'stock:' .. ARGV[1] if tonumber(ARGV[2]) > 0 then return key:upper() end")
 	var result lua.Value
-	if allocs := testing.AllocsPerRun(1000, func() { result, _ = m.run(fn, "77", "12") }); allocs != 0 || result.Str() != "STOCK:77" {
+	argv := [][]byte{[]byte("77"), []byte("12")}
+	if allocs := testing.AllocsPerRun(1000, func() { result, _ = m.run(fn, argv...) }); allocs != 0 || result.Str() != "STOCK:77" {
 		t.Errorf("got %v in %v allocations", result, allocs)
 	}
 }

@@ -47,12 +47,9 @@ func (m *machine) compile(source string) lua.Value {
 	return fn
 }
 
-func (m *machine) run(fn lua.Value, argv ...string) (result lua.Value, err error) {
+func (m *machine) run(fn lua.Value, argv ...[]byte) (result lua.Value, err error) {
 	err = m.Protect(func() {
-		m.Reset(m.argv, len(argv))
-		for i, arg := range argv {
-			m.SetAt(m.argv, i+1, m.NewString(arg))
-		}
+		m.Fill(m.argv, argv)
 		result = m.Call(fn)
 	})
 	return result, err
@@ -60,7 +57,7 @@ func (m *machine) run(fn lua.Value, argv ...string) (result lua.Value, err error
 
 // outcome returns what the driver says of source.
 func (m *machine) outcome(source string) string {
-	result, err := m.run(m.driver, source)
+	result, err := m.run(m.driver, []byte(source))
 	if err != nil {
 		return "aborted: " + err.Error()
 	}

@@ -92,10 +92,13 @@ func (s *State) census(pending int) {
 	s.nextCensus += max(s.Limits.Memory-c.bytes, s.Limits.Memory/8)
 }
 
+// Allocated returns the bytes that the current or last run has allocated.
+func (s *State) Allocated() int { return s.allocated - s.allocatedAtStart }
+
 // releaseMemory lets go of what a large run has left behind.
 func (s *State) releaseMemory() {
 	const smallRun = 64 << 10
-	if s.allocated-s.allocatedAtStart > smallRun || len(s.stack) > 16*initialStack {
+	if s.Allocated() > smallRun || len(s.stack) > 16*initialStack {
 		s.thread, s.spare, s.text = newThread(initialStack), thread{}, nil
 	}
 }

@@ -112,6 +112,14 @@ func (s *State) FunctionArg(args Args, n int) Value {
 // StringArg returns the nth argument, which must be a string or a number. It
 // accounts for the work of one pass over it.
 func (s *State) StringArg(args Args, n int) string {
+	text := s.SubjectArg(args, n)
+	s.work -= len(text) / bytesPerWork
+	return text
+}
+
+// SubjectArg is StringArg for a function that may read only part of the
+// string, and accounts for that itself.
+func (s *State) SubjectArg(args Args, n int) string {
 	v := args.At(n)
 	if !v.IsString() {
 		var ok bool
@@ -119,7 +127,6 @@ func (s *State) StringArg(args Args, n int) string {
 			s.ExpectedArg(args, n, TypeString)
 		}
 	}
-	s.work -= len(v.str()) / bytesPerWork
 	return v.str()
 }
 

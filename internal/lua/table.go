@@ -275,17 +275,22 @@ func (s *State) setList(t *Table, first int, values []Value) {
 	}
 }
 
-// Reset makes t an empty table with an array part of the given size. It lets
-// a host reuse a table that no script can still refer to.
-func (s *State) Reset(t *Table, arraySize int) {
+// Fill makes t a new sequence of copies of texts. It lets a host reuse a table
+// that no script can still refer to.
+func (s *State) Fill(t *Table, texts [][]byte) {
 	const maxKept = 256
-	clear(t.array)
-	array := t.array[:0]
+	array := t.array
 	if cap(array) > maxKept {
 		array = nil
+	} else if len(array) > len(texts) {
+		clear(array[len(texts):])
 	}
 	*t = Table{array: array}
-	s.reserveArray(t, arraySize)
+	s.reserveArray(t, len(texts))
+	t.array = t.array[:len(texts)]
+	for i, text := range texts {
+		t.array[i] = s.NewBytes(text)
+	}
 }
 
 // Freeze makes t read-only, with its metatable and every table in it. Code

@@ -33,7 +33,7 @@ func (s *State) NewString(text string) Value {
 	case n == 1:
 		return reference(&everyByte[text[0]], tagString|1)
 	case n > len(s.block) || n > maxShortString:
-		if n > maxShortString || s.allocated-s.allocatedAtStart > blockAllowance {
+		if n > maxShortString || s.Allocated() > blockAllowance {
 			s.Charge(n)
 			return String(strings.Clone(text))
 		}

@@ -18,6 +18,8 @@ const (
 	commandWork = 1024
 	// writeOverhead is about what a write holds beyond its arguments.
 	writeOverhead = 128
+	// maxIdleBytes is how much of a script's text is not worth letting go of.
+	maxIdleBytes = 4 << 10
 )
 
 // redisCall is redis.call.
@@ -42,7 +44,7 @@ func (r *run) dispatch(s *lua.State, args lua.Args) (reply lua.Value, failed boo
 	if err != nil {
 		return record(s, fieldErr, lua.String(err.Error())), true
 	}
-	spec, err := r.engine.Table.Find(r.command)
+	spec, err := r.find(args[0])
 	if err = r.permit(spec, err); err == nil {
 		if spec.Flags.Has(command.Write | command.MayWrite) {
 			if r.writtenBytes += size + writeOverhead; r.writtenBytes > s.Limits.Memory {
@@ -54,7 +56,9 @@ func (r *run) dispatch(s *lua.State, args lua.Args) (reply lua.Value, failed boo
 	} else if spec != nil {
 		r.engine.Counters.Commands[spec.ID].Rejected++
 	}
-	clear(r.command)
+	if size > maxIdleBytes {
+		clear(r.command)
+	}
 	switch {
 	case err != nil:
 		return r.commandError(s, err), true
@@ -87,6 +91,31 @@ func (r *run) takeCommand(args lua.Args) (size int, err error) {
 	}
 	r.command, r.digits = command, digits
 	return size, nil
+}
+
+// foundCommands remembers what the command table said to a name and a count of
+// arguments. A name is nearly always a constant, so its identity is enough.
+type foundCommands [64]struct {
+	name lua.Value
+	args int
+	spec *command.Spec
+}
+
+// find looks up r.command, whose first word is name.
+func (r *run) find(name lua.Value) (*command.Spec, error) {
+	slot, text := len(r.command), r.command[0]
+	if len(text) > 2 {
+		slot += len(text)*7 + int(text[0])*5 + int(text[2])*3 + int(text[len(text)-1])
+	}
+	found := &r.found[uint(slot)%uint(len(r.found))]
+	if found.name == name && found.args == len(r.command) {
+		return found.spec, nil
+	}
+	spec, err := r.engine.Table.Find(r.command)
+	if err == nil && spec.Parent == nil {
+		found.name, found.args, found.spec = name, len(r.command), spec
+	}
+	return spec, err
 }
 
 // appendArgument formats a number with every digit, unlike tostring.

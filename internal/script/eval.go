@@ -99,7 +99,6 @@ func loadedSource(tx *keyspace.Tx, digest string) ([]byte, bool) {
 // scriptLoad leaves the cache to the first call, so that a load that is rolled
 // back leaves nothing.
 func (s *Scripts) scriptLoad(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	s.tx = tx
 	source, digest := args[2], digestOf(args[2])
 	if _, loaded := loadedSource(tx, digest); !loaded {
 		if evaluated := s.cache.byDigest[digest]; evaluated != nil {

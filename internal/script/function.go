@@ -20,7 +20,7 @@ const (
 )
 
 func (s *Scripts) functionMachine(tx *keyspace.Tx) *functionMachine {
-	if s.tx = tx; s.functions == nil {
+	if s.functions == nil {
 		s.functions = newFunctionMachine(tx, &s.run)
 	}
 	return s.functions
@@ -220,14 +220,13 @@ func (l *library) describe(w *resp.Writer, withCode bool) {
 	}
 }
 
-func (s *Scripts) functionStats(tx *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
+func (s *Scripts) functionStats(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	r := &s.run
 	if r.busy && r.machine.kind != functionKind {
 		return s.engine.Busy()
 	}
 	w.Map(2)
 	if w.BulkString("running_script"); r.busy {
-		tx = s.tx // only to read the metadata, which no function can change
 		w.Map(3)
 		w.BulkString("name")
 		w.BulkString(r.name)
@@ -241,7 +240,7 @@ func (s *Scripts) functionStats(tx *keyspace.Tx, _ [][]byte, w *resp.Writer) err
 	} else {
 		w.Null()
 	}
-	libraries, functions := countLibraries(tx)
+	libraries, functions := countLibraries(s.engine.Tx()) // safe while busy: no function can change the metadata
 	w.BulkString("engines")
 	w.Map(1)
 	w.BulkString("LUA")

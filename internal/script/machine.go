@@ -87,25 +87,20 @@ func (m *machine) configure(cfg *config.Config, interrupt func() error) {
 // invoke calls a program's body with its keys and other arguments.
 func (m *machine) invoke(body lua.Value, keys, argv [][]byte) lua.Value {
 	if m.kind == evalKind {
-		m.fill(m.keys, keys)
-		m.fill(m.argv, argv)
+		m.Fill(m.keys, keys)
+		m.Fill(m.argv, argv)
 		return m.Call(body)
 	}
-	return m.Call(body, m.fill(m.NewTable(len(keys), 0), keys), m.fill(m.NewTable(len(argv), 0), argv))
+	keyTable, argTable := m.NewTable(len(keys), 0), m.NewTable(len(argv), 0)
+	m.Fill(keyTable, keys)
+	m.Fill(argTable, argv)
+	return m.Call(body, keyTable.Value(), argTable.Value())
 }
 
-func (m *machine) fill(t *lua.Table, texts [][]byte) lua.Value {
-	m.Reset(t, len(texts))
-	for i, text := range texts {
-		m.SetAt(t, i+1, m.NewBytes(text))
-	}
-	return t.Value()
-}
-
-// release lets go of what a script has left in KEYS and ARGV.
+// release lets go of what a large run has left in KEYS and ARGV.
 func (m *machine) release() {
-	if m.kind == evalKind {
-		m.Reset(m.keys, 0)
-		m.Reset(m.argv, 0)
+	if m.kind == evalKind && m.Allocated() > maxIdleBytes {
+		m.Fill(m.keys, nil)
+		m.Fill(m.argv, nil)
 	}
 }

@@ -116,7 +116,6 @@ func (s *Scripts) caller(name, subject string, find finder, summary string) comm
 		Name: name, Arity: -3, Flags: command.NoScript | command.SkipMonitor, ACL: command.CatScripting,
 		Syntax: subject + " numkeys [key ...] [arg ...]", Summary: summary,
 		Handler: func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-			s.tx = tx
 			p, keys, err := find(tx, args)
 			if err != nil {
 				return err

@@ -28,8 +28,10 @@ type call struct {
 	readOnly bool
 	atomic   bool
 
-	began        time.Duration
-	busy, killed bool
+	// began is the time of the first interrupt, so that a short script never
+	// reads the clock.
+	began               time.Duration
+	timed, busy, killed bool
 	// writtenBytes estimates what the script's writes hold in the log and in
 	// undo records. It is 0 until the first.
 	writtenBytes int
@@ -47,6 +49,7 @@ type run struct {
 	command [][]byte // what redis.call was given
 	digits  []byte   // the text of the numbers among that
 	tape    resp.Writer
+	found   foundCommands
 }
 
 // admit returns the error that keeps c from starting.
@@ -77,7 +80,6 @@ func (r *run) execute(tx *keyspace.Tx, c call, w *resp.Writer) error {
 	r.call = c
 	r.readOnly = c.readOnly || c.flags.has(noWrites)
 	r.atomic = c.flags.has(atomic) || tx.Config.AtomicTransactions
-	r.began = r.engine.Clock.Elapsed()
 	m := c.machine
 	m.configure(tx.Config, r.interrupt)
 	r.tape.RESP3, r.tape.MaxBytes = false, m.Limits.Memory
@@ -162,6 +164,9 @@ func raisedText(v lua.Value) string {
 // checkTime is the machine's interrupt hook. It lets other clients in once the
 // script is busy, and returns the error that is to abort it.
 func (r *run) checkTime() error {
+	if !r.timed {
+		r.timed, r.began = true, r.engine.Clock.Elapsed()
+	}
 	cfg, tookMs := r.engine.Config(), r.tookMs()
 	switch {
 	case r.engine.Stopping():

@@ -14,13 +14,11 @@ import (
 
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/engine"
-	"github.com/millrace-mq/millrace/internal/keyspace"
 )
 
 // Scripts holds a server's scripts and functions. The executor guards it.
 type Scripts struct {
 	engine *engine.Engine
-	tx     *keyspace.Tx
 	run    run
 
 	// The machines are made on first use.
@@ -92,11 +90,9 @@ func (s *Scripts) Commands() []command.Spec {
 // Info writes the scripts' lines of INFO memory. The sizes are those of the
 // sources that are held compiled.
 func (s *Scripts) Info(w io.Writer) {
-	scripts, functions, libraries, libraryBytes := s.cache.evaluated.Len(), 0, 0, 0
-	if s.tx != nil {
-		scripts += len(s.tx.MetaNames(scriptPrefix))
-		libraries, functions = countLibraries(s.tx)
-	}
+	tx := s.engine.Tx()
+	scripts, libraryBytes := s.cache.evaluated.Len()+len(tx.MetaNames(scriptPrefix)), 0
+	libraries, functions := countLibraries(tx)
 	if s.functions != nil {
 		for _, l := range s.functions.compiled {
 			libraryBytes += len(l.source)

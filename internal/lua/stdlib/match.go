@@ -25,7 +25,7 @@ type matcher struct {
 
 // prepare takes the subject and the pattern from the first two arguments.
 func (m *matcher) prepare(s *lua.State, cache *patternCache, args lua.Args) {
-	m.s, m.subject = s, s.StringArg(args, 1)
+	m.s, m.subject = s, s.SubjectArg(args, 1)
 	source, anchored := strings.CutPrefix(s.StringArg(args, 2), "^")
 	m.pattern, m.anchored = cache.get(s, source), anchored
 }
@@ -35,9 +35,11 @@ func (m *matcher) search(from int) bool {
 	subject, first := m.subject, m.pattern.first
 	for at := from; at <= len(subject); at++ {
 		if first != nil && !m.anchored {
+			skipped := at
 			for at < len(subject) && !first.has(subject[at]) {
 				at++
 			}
+			m.s.Work((at - skipped) / 8)
 		}
 		if end := m.match(at, m.pattern.steps, 0); end != noMatch {
 			m.start, m.end = at, end
@@ -213,13 +215,15 @@ func isPlain(pattern string) bool {
 }
 
 func (cache *patternCache) find(s *lua.State, args lua.Args) lua.Value {
-	subject, source := s.StringArg(args, 1), s.StringArg(args, 2)
+	subject, source := s.SubjectArg(args, 1), s.StringArg(args, 2)
 	from := startArg(s, args, subject)
 	if args.At(4).Truthy() || isPlain(source) {
 		i := strings.Index(subject[from:], source)
 		if i < 0 {
+			s.Work((len(subject) - from) / 32)
 			return lua.Nil()
 		}
+		s.Work(i / 32)
 		return s.Return(lua.Int(from+i+1), lua.Int(from+i+len(source)))
 	}
 	var m matcher
@@ -243,7 +247,6 @@ func (cache *patternCache) gmatch(s *lua.State, args lua.Args) lua.Value {
 	return s.NewFunction(func(s *lua.State, _ lua.Args) lua.Value {
 		m := matcher{s: s, pattern: cache.get(s, source), subject: subject}
 		if !m.search(from) {
-			s.Work((len(subject) - from) / 8)
 			return lua.Pushed()
 		}
 		from = max(m.end, m.start+1)

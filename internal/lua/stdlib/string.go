@@ -17,7 +17,7 @@ func stringLibrary() lua.Library {
 		"gfind":   patterns.gmatch,
 		"gmatch":  patterns.gmatch,
 		"gsub":    patterns.gsub,
-		"len":     func(s *lua.State, args lua.Args) lua.Value { return lua.Int(len(s.StringArg(args, 1))) },
+		"len":     func(s *lua.State, args lua.Args) lua.Value { return lua.Int(len(s.SubjectArg(args, 1))) },
 		"lower":   swapCase('A'),
 		"match":   patterns.match,
 		"rep":     stringRep,
@@ -45,11 +45,11 @@ func slice(text string, first, last int) string {
 }
 
 func stringSub(s *lua.State, args lua.Args) lua.Value {
-	return s.NewString(slice(s.StringArg(args, 1), s.IntArg(args, 2), s.OptionalInt(args, 3, -1)))
+	return s.NewString(slice(s.SubjectArg(args, 1), s.IntArg(args, 2), s.OptionalInt(args, 3, -1)))
 }
 
 func stringByte(s *lua.State, args lua.Args) lua.Value {
-	text, first := s.StringArg(args, 1), s.OptionalInt(args, 2, 1)
+	text, first := s.SubjectArg(args, 1), s.OptionalInt(args, 2, 1)
 	text = slice(text, first, s.OptionalInt(args, 3, first))
 	if len(text) == 1 {
 		return lua.Int(int(text[0]))
@@ -57,6 +57,7 @@ func stringByte(s *lua.State, args lua.Args) lua.Value {
 	if len(text) > s.Limits.Values {
 		s.Errorf("stack overflow (string slice too long)")
 	}
+	s.Work(len(text) / 8)
 	for i := range len(text) {
 		s.Push(lua.Int(int(text[i])))
 	}
