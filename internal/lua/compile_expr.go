@@ -157,7 +157,8 @@ func (g *generator) multiple(e *syntax.Expr, count uint8) {
 }
 
 func (g *generator) call(e *syntax.Expr, op opcode, results uint8) {
-	first, count := g.free, uint8(0)
+	first := g.free
+	var count uint8
 	if e.Op == syntax.Method {
 		object := g.operand(e.Left)
 		g.free = first

@@ -3,6 +3,7 @@ package lua
 import (
 	"hash/maphash"
 	"math/bits"
+	"slices"
 )
 
 // Small tables place their keys as the reference implementation does, because
@@ -244,8 +245,7 @@ func (s *State) resize(t *Table, arraySize, nodeCount int) {
 		}
 	}
 	sameHash := len(oldNodes) > maxOrderedNodes == (nodeCount > maxOrderedNodes)
-	for i := len(oldNodes) - 1; i >= 0; i-- {
-		n := &oldNodes[i]
+	for _, n := range slices.Backward(oldNodes) {
 		switch index, ok := arrayIndex(n.key); {
 		case n.value.IsNil():
 		case ok && index < uint(arraySize):

@@ -92,10 +92,10 @@ func storeLibraries(tx *keyspace.Tx, remove []string, add ...*library) error {
 	return nil
 }
 
-func deleteLibrary(tx *keyspace.Tx, name string) bool {
+func deleteLibrary(tx *keyspace.Tx, name string) {
 	functions, _, _ := storedLibrary(tx, name)
 	for function := range strings.FieldsSeq(string(functions)) {
 		tx.DeleteMeta(functionPrefix + function)
 	}
-	return tx.DeleteMeta(libraryPrefix + name)
+	tx.DeleteMeta(libraryPrefix + name)
 }

@@ -163,7 +163,7 @@ func (d *directive) float(b lua.Builder, digits []byte, f float64) {
 		precision = max(precision, 1)
 	}
 	if finite && d.has('#') {
-		digits = []byte(fmt.Sprintf("%#.*"+string(verb), precision, math.Abs(f)))
+		digits = fmt.Appendf(nil, "%#.*"+string(verb), precision, math.Abs(f))
 	} else {
 		digits = numeral.AppendFloat(digits, math.Abs(f), verb, precision)
 	}

@@ -141,11 +141,12 @@ func (m *matcher) matchSpecial(at int, st *step) int {
 		}
 		for i, open := 1, 1; i < len(rest); i++ {
 			m.s.Work(1)
-			if rest[i] == st.close {
+			switch rest[i] {
+			case st.close:
 				if open--; open == 0 {
 					return at + i + 1
 				}
-			} else if rest[i] == st.open {
+			case st.open:
 				open++
 			}
 		}

@@ -2,6 +2,7 @@ package stdlib
 
 import (
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/millrace-mq/millrace/internal/lua"
@@ -160,8 +161,8 @@ func (p *pattern) compileStep(src string) string {
 	case src[0] == '(':
 		return p.compileOpen(src[1:])
 	case src[0] == ')':
-		for i := len(p.captures) - 1; i >= 0; i-- {
-			if p.captures[i] == captureUnfinished {
+		for i, kind := range slices.Backward(p.captures) {
+			if kind == captureUnfinished {
 				p.captures[i] = captureText
 				return p.add(step{kind: stepClose, capture: uint8(i)}, src[1:])
 			}
