@@ -56,11 +56,16 @@ func (s Set) filter(others []Set, inAll bool) iter.Seq[[]byte] {
 		return inDecimal(s.filterIntegers(others, inAll))
 	}
 	return func(yield func([]byte) bool) {
-		for batch := range inBatches(s.Members) {
+		var gathered [warmBatch][]byte
+		seen := 0
+		for member := range s.Members {
+			batch := gathered[:seen%warmBatch+1]
+			gathered[len(batch)-1] = member
+			if seen++; seen < s.Len() && len(batch) < warmBatch {
+				continue
+			}
 			for _, other := range others {
-				if other.v != nil {
-					other.v.members.Warm(batch)
-				}
+				other.warm(batch)
 				batch = slices.DeleteFunc(batch, func(member []byte) bool { return other.Has(member) != inAll })
 			}
 			for _, member := range batch {
@@ -88,28 +93,31 @@ func (s Set) filterIntegers(others []Set, inAll bool) []int64 {
 }
 
 func (v *setValue) addAll(members iter.Seq[[]byte]) {
-	for batch := range inBatches(members) {
-		v.members.Warm(batch)
-		for _, member := range batch {
+	const cachedMembers = 1024 // a set this small has no misses to overlap
+	var batch [][]byte
+	for member := range members {
+		if v.members.Len() < cachedMembers {
 			v.add(member)
+		} else if batch = append(batch, member); len(batch) == warmBatch {
+			v.addBatch(batch)
+			batch = batch[:0]
 		}
+	}
+	v.addBatch(batch)
+}
+
+func (v *setValue) addBatch(members [][]byte) {
+	v.members.Warm(members)
+	for _, member := range members {
+		v.add(member)
 	}
 }
 
 // warmBatch is how many lookups miss the cache together.
 const warmBatch = 32
 
-func inBatches(members iter.Seq[[]byte]) iter.Seq[[][]byte] {
-	return func(yield func([][]byte) bool) {
-		batch := make([][]byte, 0, warmBatch)
-		for member := range members {
-			if batch = append(batch, member); len(batch) == cap(batch) {
-				if !yield(batch) {
-					return
-				}
-				batch = batch[:0]
-			}
-		}
-		yield(batch)
+func (s Set) warm(members [][]byte) {
+	if s.v != nil {
+		s.v.members.Warm(members)
 	}
 }
