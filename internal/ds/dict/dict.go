@@ -180,7 +180,9 @@ func (d *Dict[R]) Warm(keys [][]byte) {
 		tags   [batchSize]uint32
 		sum    uint32
 	)
-	for batch := range slices.Chunk(keys, batchSize) {
+	for len(keys) > 0 { // slices.Chunk would move the caller's keys to the heap
+		batch := keys[:min(len(keys), batchSize)]
+		keys = keys[len(batch):]
 		for i, key := range batch {
 			hash := maphash.Bytes(d.seed, key)
 			pages[i] = d.table.page(hash)
