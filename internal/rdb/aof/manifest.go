@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/millrace-mq/millrace/internal/rdb"
+	"github.com/millrace-mq/millrace/internal/resp"
 )
 
 // ParseManifest returns the files that a manifest names, in the order in which
@@ -50,16 +52,12 @@ type entry struct {
 
 // parseEntry reads pairs of words, such as: file "a b.1.incr.aof" seq 1 type i
 func parseEntry(line string) (e entry, err error) {
-	for line != "" && err == nil {
-		var key, value string
-		key, line, _ = strings.Cut(line, " ")
-		if quoted, notQuoted := strconv.QuotedPrefix(line); notQuoted == nil {
-			value, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
-			line = strings.TrimPrefix(line[len(quoted):], " ")
-		} else {
-			value, line, _ = strings.Cut(line, " ")
-		}
-		switch key {
+	words, ok := resp.SplitWords([]byte(line))
+	if !ok || len(words)%2 != 0 {
+		return e, errors.New("it is not made of names and values")
+	}
+	for pair := range slices.Chunk(words, 2) {
+		switch value := string(pair[1]); string(pair[0]) {
 		case "file":
 			e.name = value
 		case "type":
