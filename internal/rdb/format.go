@@ -128,6 +128,17 @@ func (d Dialect) version(f Features) int {
 	return versionFieldExpiry
 }
 
+// Servers names the servers that load a file with these features.
+func (d Dialect) Servers(f Features) string {
+	return map[int]string{
+		versionShared:      "Redis 7.2 or later, and Valkey",
+		versionFieldExpiry: "Redis 7.4 or later",
+		versionIDMP:        "Redis 8.6 or later",
+		versionReleased:    "Redis 8.8 or later",
+		versionValkey:      "Valkey 9.0 or later",
+	}[d.version(f)]
+}
+
 // encoding picks the plainest encoding of a value. Servers pack small values
 // again as they load them.
 func (d Dialect) encoding(t Type, f Features) byte {

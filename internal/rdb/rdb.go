@@ -132,6 +132,9 @@ type Consumer struct {
 	Pending  Seq[ID]
 }
 
+// DefaultIDMP is Redis's default for both of the IDMP settings.
+const DefaultIDMP = 100
+
 // IDMP is what a stream remembers in order to drop repeated messages.
 type IDMP struct {
 	DurationSeconds   uint64

@@ -164,7 +164,7 @@ const ReleasedConsumer = "released"
 
 func (w *Writer) idmp(m *IDMP) {
 	if m == nil {
-		m = &IDMP{DurationSeconds: 100, MaxSize: 100} // Redis's defaults
+		m = &IDMP{DurationSeconds: DefaultIDMP, MaxSize: DefaultIDMP}
 	}
 	w.length(m.DurationSeconds)
 	w.length(m.MaxSize)

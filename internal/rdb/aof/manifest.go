@@ -43,7 +43,9 @@ func ParseManifest(text []byte) ([]string, error) {
 }
 
 // Manifest returns a manifest that names one base file.
-func Manifest(base string) []byte { return fmt.Appendf(nil, "file %s seq 1 type b\n", base) }
+func Manifest(base string) []byte {
+	return append(resp.AppendQuoted([]byte("file "), []byte(base)), " seq 1 type b\n"...)
+}
 
 type entry struct {
 	name, kind string
