@@ -3,45 +3,163 @@ package node
 import (
 	"errors"
 
+	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/persist"
+	"github.com/millrace-mq/millrace/internal/script"
+	"github.com/millrace-mq/millrace/internal/store"
+	"github.com/millrace-mq/millrace/internal/transfer"
+	"github.com/millrace-mq/millrace/internal/vfs"
 )
+
+// A folder's data is in its log, unless that is blank or bears this mark; then
+// it is in the RDB or append-only files. So each move between the two takes hold
+// in one checkpoint: the last of an import, which removes the mark, or the one
+// that sets it after a change to appendonly no has written the RDB file.
+const metaVacated = "vacated"
+
+func holdsData(log *persist.Log, tx *keyspace.Tx) bool {
+	return !log.Blank() && tx.Meta(metaVacated) == nil
+}
 
 // open loads the data into tx and starts the engine. If it fails, it leaves
 // nothing open.
 func (n *Node) open(tx *keyspace.Tx, o Options) (err error) {
 	var log engine.Log
 	if o.Config.AppendOnly {
-		if n.log, err = persist.Open(n.fs, n.engine, tx); err != nil {
-			return err
-		}
+		n.log, err = persist.Open(n.fs, n.engine, tx)
 		log = n.log
+	} else {
+		err = n.openWithoutLog()
 	}
-	n.saver.node = n
-	if err := n.engine.Start(n.commands(o), log, n.fail); err != nil {
+	if err != nil {
+		return err
+	}
+	table := n.commands(o)
+	if err = n.load(tx, table); err == nil {
+		n.saver.prepare(n, tx)
+		err = n.engine.Start(table, log, n.fail)
+	}
+	if err != nil {
 		return errors.Join(err, n.closeData(false))
 	}
+	n.saver.start()
 	return nil
+}
+
+func (n *Node) openWithoutLog() (err error) {
+	cfg := n.engine.Config().Clone()
+	if !cfg.Given("save") {
+		if err := cfg.Set("save", config.RedisSavePoints); err != nil {
+			return err
+		}
+		n.engine.SetConfig(cfg)
+	}
+	if _, err := n.withLogged(n.vacateLog); err != nil {
+		return err
+	}
+	n.saver.folderLock, err = store.Lock(n.fs, cfg.Dir)
+	return err
+}
+
+// withLogged calls use if the folder's data is in its log, and reports whether it is.
+func (n *Node) withLogged(use func(*persist.Log, *keyspace.Tx) error) (logged bool, err error) {
+	cfg := n.engine.Config()
+	if exists, err := store.Exists(n.fs, cfg.Dir); !exists {
+		return false, err
+	}
+	tx := keyspace.New(cfg, 0)
+	log, err := persist.Open(n.fs, engine.New(tx, n.engine.Clock, n.engine.Logger), tx)
+	if err != nil {
+		return false, err
+	}
+	if logged = holdsData(log, tx); logged {
+		err = use(log, tx)
+	}
+	return logged, vfs.Close(log, err)
+}
+
+// vacateLog moves the data from the log to the RDB file.
+func (n *Node) vacateLog(log *persist.Log, tx *keyspace.Tx) error {
+	folder, err := transfer.OpenFolder(n.fs, tx.Config)
+	if err == nil {
+		err = folder.CheckUnchanged(tx)
+	}
+	if err != nil {
+		return err
+	}
+	n.engine.Logger.Warn("appendonly is no: moving the data from the log to " + tx.Config.DBFilename)
+	file := n.freeze(tx)
+	err = transfer.Replace(n.fs, n.dumpPath(), file.Write)
+	if file.Snapshot.Release(); err != nil {
+		return err
+	}
+	vacate(tx)
+	return log.Seed(tx)
+}
+
+func vacate(tx *keyspace.Tx) {
+	for db := range tx.Databases() {
+		tx.Select(db)
+		tx.Flush()
+	}
+	for _, name := range tx.MetaNames("") {
+		tx.DeleteMeta(name)
+	}
+	tx.SetMeta(metaVacated, []byte("yes"))
+}
+
+func (n *Node) importInto(tx *keyspace.Tx, table *command.Table) transfer.Import {
+	return transfer.Import{Tx: tx, Table: table, LoadLibrary: script.ImportLibrary, Clock: n.engine.Clock, Logger: n.engine.Logger}
+}
+
+// load fills tx from the files in Redis's formats, unless the log has done so.
+func (n *Node) load(tx *keyspace.Tx, table *command.Table) error {
+	folder, err := transfer.OpenFolder(n.fs, tx.Config)
+	if err != nil {
+		return err
+	}
+	in := n.importInto(tx, table)
+	switch {
+	case n.log == nil:
+		return folder.Load(in)
+	case holdsData(n.log, tx):
+		return folder.CheckUnchanged(tx)
+	case n.log.Blank() && folder.Empty():
+		return nil
+	}
+	vacate(tx)
+	in.Spill = func() error { return n.log.Seed(tx) }
+	if err := folder.Load(in); err != nil {
+		return err
+	}
+	tx.DeleteMeta(metaVacated)
+	return n.log.Seed(tx)
 }
 
 // closeData runs once the engine has stopped. clean is false after a failure
 // or an abort.
-func (n *Node) closeData(_ bool) error {
+func (n *Node) closeData(clean bool) error {
+	err := n.saver.stop(clean)
 	if n.log == nil {
-		return nil
+		return vfs.Close(n.saver.folderLock, err)
 	}
-	return n.log.Close()
+	return errors.Join(err, n.log.Close())
 }
 
 // Risk says what a crash can lose under the current settings, or "" for nothing.
 func (n *Node) Risk() string {
 	switch cfg := n.engine.Config(); {
+	case !cfg.AppendOnly && len(cfg.SavePoints) == 0:
+		return "appendonly is no and save is off: a stop or crash loses all writes since the last SAVE"
 	case !cfg.AppendOnly:
-		return "appendonly is no: a stop or crash loses all data"
-	case cfg.AppendFsync == "everysec":
+		return "appendonly is no: a crash loses all writes since the last save; " +
+			"add --appendonly yes --appendfsync always to keep every one"
+	case cfg.AppendFsync == config.FsyncEverySec:
 		return "appendfsync is everysec: a power cut can lose the last second of acknowledged writes"
-	case cfg.AppendFsync == "no":
+	case cfg.AppendFsync == config.FsyncNo:
 		return "appendfsync is no: a power cut can lose the acknowledged writes that the system has not yet flushed"
 	}
 	return ""

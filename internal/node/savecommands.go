@@ -1,0 +1,161 @@
+package node
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/engine"
+	"github.com/millrace-mq/millrace/internal/keyspace"
+	"github.com/millrace-mq/millrace/internal/resp"
+)
+
+const errSaving = resp.Error("ERR Background save already in progress")
+
+func (s *saver) commands() []command.Spec {
+	const manages = command.Admin | command.NoScript
+	return []command.Spec{{
+		Name: "save", Arity: 1, Flags: manages | command.NoMulti, Handler: s.save,
+		Summary: "Write the RDB file and reply when it is on disk. Other clients go on meanwhile.",
+	}, {
+		Name: "bgsave", Arity: -1, Flags: manages | command.NoUndo, Handler: s.bgsave,
+		Syntax: "[SCHEDULE]", Summary: "Write the RDB file in the background.",
+	}, {
+		Name: "lastsave", Arity: 1, Flags: command.Fast, ACL: command.CatAdmin | command.CatDangerous, Handler: s.lastsave,
+		Summary: "Return the Unix time of the last save, or of the start.",
+	}, {
+		Name: "sync", Arity: 1, Flags: manages | command.NoMulti, Handler: s.sync,
+		Summary: "Send an RDB file, as redis-cli --rdb asks, and close the connection.",
+	}, {
+		Name: "replconf", Arity: -1, Flags: manages | command.NoMulti, Handler: s.replconf,
+		Syntax: "[option value ...]", Summary: "Accept the options that redis-cli sends before SYNC.",
+	}, {
+		Name: "shutdown", Arity: -1, Flags: manages | command.NoMulti | command.AllowBusy, Handler: s.shutdown,
+		Syntax: "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", Summary: "Stop the server, saving first if there are save points.",
+	}}
+}
+
+func (s *saver) save(*keyspace.Tx, [][]byte, *resp.Writer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running > 0 {
+		return errSaving
+	}
+	save := s.begin()
+	return engine.Offload(func(send func([]byte) error) error {
+		if err := save(); err != nil {
+			return err
+		}
+		return send([]byte("+OK\r\n"))
+	})
+}
+
+func (s *saver) bgsave(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+	if len(args) > 2 || len(args) == 2 && !command.Is(args[1], "schedule") {
+		return command.ErrSyntax
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.running > 0:
+		return errSaving
+	case tx.Mode.CanWait:
+		s.beginInBackground()
+		w.Status("Background saving started")
+	default: // a file never shows half a transaction
+		s.scheduled = true
+		go s.saveIfDue()
+		w.Status("Background saving scheduled")
+	}
+	return nil
+}
+
+func (s *saver) lastsave(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.Int(s.savedAt.Unix())
+	return nil
+}
+
+func (s *saver) sync(tx *keyspace.Tx, _ [][]byte, _ *resp.Writer) error {
+	n := s.node
+	file, client := n.freeze(tx), n.engine.Current()
+	return engine.Offload(func(send func([]byte) error) error {
+		defer file.Snapshot.Release()
+		// The length comes first. Measuring it also finds any damage while an
+		// error can still be the reply.
+		length := 0
+		err := n.writeDurable(file, writerFunc(func(p []byte) (int, error) { length += len(p); return len(p), nil }), false)
+		if err != nil {
+			return err
+		}
+		if send(fmt.Appendf(nil, "$%d\r\n", length)) == nil {
+			// After a failure, the early end of the connection tells the client.
+			_ = file.Write(writerFunc(func(p []byte) (int, error) { return len(p), send(p) }))
+		}
+		return n.engine.Do(func(*keyspace.Tx) error { n.engine.Close(client); return nil })
+	})
+}
+
+func (s *saver) replconf(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+	if len(args)%2 == 0 {
+		return command.ErrSyntax
+	}
+	for i := 1; i < len(args); i += 2 {
+		switch option := args[i]; {
+		case command.Is(option, "listening-port"):
+			// A replica would go on to SYNC, and then take a copy that stands still for a live one.
+			s.node.engine.Kill(s.node.engine.Current())
+			return resp.Error("ERR millrace does not take part in Redis's replication")
+		case !command.Is(option, "capa") && !command.Is(option, "rdb-only"):
+			return resp.Errorf("ERR Unrecognized REPLCONF option: %s", command.Quotable(option))
+		}
+	}
+	w.OK()
+	return nil
+}
+
+func (s *saver) shutdown(_ *keyspace.Tx, args [][]byte, _ *resp.Writer) error {
+	given := map[string]bool{}
+	for _, arg := range args[1:] {
+		switch option := strings.ToLower(string(arg)); option {
+		case "nosave", "save", "now", "force", "abort":
+			given[option] = true
+		default:
+			return command.ErrSyntax
+		}
+	}
+	e := s.node.engine
+	switch {
+	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
+		return command.ErrSyntax
+	case given["abort"]:
+		return resp.Error("ERR No shutdown in progress.")
+	case e.Busy() != nil && !given["nosave"]:
+		return e.Busy()
+	}
+	// As in Redis, the end of the connection is the only reply.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if given["nosave"] || !given["save"] && len(e.Config().SavePoints) == 0 {
+		s.farewell = saveNothing
+		e.Close(e.Current())
+		go s.node.Close() //nolint:errcheck // Err reports it.
+		return nil
+	}
+	// Saving before the stop lets the server go on if the save fails.
+	save := s.begin()
+	return engine.Offload(func(func([]byte) error) error {
+		farewell := saveIfChanged
+		if err := save(); err != nil && !given["force"] {
+			return resp.Error("ERR Errors trying to SHUTDOWN. Check logs.")
+		} else if err != nil {
+			farewell = saveNothing
+		}
+		s.mu.Lock()
+		s.farewell = farewell
+		s.mu.Unlock()
+		_ = s.node.Close() // Err reports it
+		return nil
+	})
+}

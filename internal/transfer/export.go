@@ -1,0 +1,54 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/rdb/aof"
+	"github.com/millrace-mq/millrace/internal/vfs"
+)
+
+// Replace durably puts what write writes at path, or leaves the old file.
+func Replace(fsys vfs.FS, path string, write func(io.Writer) error) error {
+	temporary := filepath.Join(filepath.Dir(path), "temp-"+filepath.Base(path))
+	w, err := vfs.NewWriter(fsys, temporary)
+	if err != nil {
+		return err
+	}
+	if err := w.Finish(write(w)); err != nil {
+		return err
+	}
+	if err := fsys.Rename(temporary, path); err != nil {
+		return err
+	}
+	return fsys.SyncDir(filepath.Dir(path))
+}
+
+// Export writes f into dir, which must be new or empty, both as an RDB file and
+// as the base of an append-only file: Redis reads only the one that its setting
+// appendonly picks, and starts empty without it.
+func (f File) Export(fsys vfs.FS, dir string, names config.Saving) error {
+	if present, err := fsys.List(dir); len(present) > 0 {
+		return fmt.Errorf("%s is not empty", dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	inner, base := filepath.Join(dir, names.AppendDirname), names.AppendFilename+".1.base.rdb"
+	if err := fsys.MkdirAll(inner); err != nil {
+		return err
+	}
+	return Replace(fsys, filepath.Join(inner, names.AppendFilename+".manifest"), func(manifest io.Writer) error {
+		if _, err := manifest.Write(aof.Manifest(base)); err != nil {
+			return err
+		}
+		return Replace(fsys, filepath.Join(inner, base), func(appended io.Writer) error {
+			return Replace(fsys, filepath.Join(dir, names.DBFilename), func(dump io.Writer) error {
+				return f.Write(io.MultiWriter(appended, dump))
+			})
+		})
+	})
+}
