@@ -205,7 +205,7 @@ func (t *trial) check() {
 
 func newTrial(t *testing.T, seed uint64, chunkBytes, maxBytes int) *trial {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	d := newDisk(int64(seed%2)<<20)
+	d := newDisk(int64(seed%2) << 20)
 	return &trial{T: t, rng: rng, disk: d, loader: flaky{d, rng}, maxBytes: maxBytes, list: New(chunkBytes)}
 }
 
