@@ -3,9 +3,8 @@
 //
 // Source goes through package syntax to a tree, and through compile*.go to
 // the instructions of code.go. vm.go runs the common case of each instruction
-// and leaves the rest to call.go and fallback.go.
-// The base and coroutine libraries are
-// here; the others are in stdlib, cjson and cmsgpack.
+// and leaves the rest to call.go and fallback.go. The base and coroutine
+// libraries are here; the others are in stdlib, cjson and cmsgpack.
 //
 // Invariants:
 //   - A Value is two words, and only tables, functions, coroutines and
