@@ -33,6 +33,8 @@ func (v *streamValue) sealedBytes() int64 {
 type chunks struct {
 	cache *chunk.Cache // nil if chunks stay in memory
 	mode  *Mode
+	// crowded is set if Size last found much that cannot spill.
+	crowded bool
 }
 
 // maxParks is how often one command waits outside the executor. After that it
@@ -56,8 +58,19 @@ func (l *chunks) Load(c *chunk.Chunk) ([]byte, error) {
 	return cache.Load(c)
 }
 
+// chunkBytes returns the size at which to seal the chunks of a value that has
+// sealedBytes in chunks so far. Open ends cannot spill, so while memory is
+// crowded, small values get small chunks.
+func (tx *Tx) chunkBytes(sealedBytes int64) int {
+	const leastBytes, share = 4 << 10, 32
+	if !tx.chunks.crowded {
+		return tx.Config.ChunkBytes
+	}
+	return min(tx.Config.ChunkBytes, int(max(leastBytes, sealedBytes/share)))
+}
+
 // SpillTo readies an empty keyspace for checkpoints, whose chunks go to cache.
-func (tx *Tx) SpillTo(cache *chunk.Cache) { tx.chunks = chunks{cache, &tx.Mode} }
+func (tx *Tx) SpillTo(cache *chunk.Cache) { tx.chunks = chunks{cache: cache, mode: &tx.Mode} }
 
 // inlineChunk, in place of a file's number, means that the bytes follow.
 const inlineChunk = 0

@@ -59,6 +59,7 @@ func (tx *Tx) Size() (s Size) {
 		s.Resident += int64(db.keys.Bytes()) + db.valueBytes
 		s.Sealed += db.sealedBytes
 	}
+	tx.chunks.crowded = tx.chunks.cache != nil && s.Resident > tx.Config.ChunkCacheBytes/8
 	return s
 }
 

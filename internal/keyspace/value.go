@@ -87,18 +87,28 @@ func kindOf(r *record) Kind {
 func (tx *Tx) isExpired(deadlineMs int64) bool { return deadlineMs != 0 && deadlineMs < tx.nowMs }
 
 // peek returns key's record, or a zero one. It removes the key if it has expired.
-func (tx *Tx) peek(key []byte) record {
-	r, _ := tx.db.keys.Get(key)
-	if tx.isExpired(r.DeadlineMs) {
-		tx.expire(key)
-		return record{}
-	}
+func (tx *Tx) peek(key []byte) (r record) {
+	tx.peekInto(&r, key)
 	return r
 }
 
+// peekInto and its kin fill r in place: passing a record up by value through
+// each layer would double the cost of a lookup.
+func (tx *Tx) peekInto(r *record, key []byte) {
+	if *r, _ = tx.db.keys.Get(key); tx.isExpired(r.DeadlineMs) {
+		tx.expire(key)
+		*r = record{}
+	}
+}
+
 // inspect is peek for a client that reads: it counts hits and misses.
-func (tx *Tx) inspect(key []byte) record {
-	r := tx.peek(key)
+func (tx *Tx) inspect(key []byte) (r record) {
+	tx.peekInto(&r, key)
+	tx.countRead(key, &r)
+	return r
+}
+
+func (tx *Tx) countRead(key []byte, r *record) {
 	switch {
 	case tx.Mode.Write:
 	case r.Value != nil:
@@ -107,27 +117,31 @@ func (tx *Tx) inspect(key []byte) record {
 		tx.Stats.Misses++
 		tx.Notify(config.EventMiss, "keymiss", key)
 	}
-	return r
 }
 
 // lookup is inspect that also counts as use of the key, and checks its kind.
-func (tx *Tx) lookup(key []byte, kind Kind) (record, error) {
-	r := tx.inspect(key)
-	if r.Value == nil {
-		return r, nil
+func (tx *Tx) lookup(key []byte, kind Kind) (r record, err error) {
+	err = tx.lookupInto(&r, key, kind)
+	return r, err
+}
+
+func (tx *Tx) lookupInto(r *record, key []byte, kind Kind) error {
+	tx.peekInto(r, key)
+	if tx.countRead(key, r); r.Value == nil {
+		return nil
 	}
-	tx.touch(key, &r)
-	if kindOf(&r) != kind {
-		return record{}, ErrWrongType
+	if tx.touch(key, r); kindOf(r) != kind {
+		*r = record{}
+		return ErrWrongType
 	}
-	return r, nil
+	return nil
 }
 
 // open returns the value at key, or nil if there is none. For a command that
 // writes, the value is safe to change.
 func open[V value](tx *Tx, key []byte, kind Kind) (v V, err error) {
-	r, err := tx.lookup(key, kind)
-	if r.Ref == nil {
+	var r record
+	if err := tx.lookupInto(&r, key, kind); r.Ref == nil {
 		return v, err
 	}
 	if tx.Mode.Write {
