@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,8 +26,9 @@ const (
 type checkpoints struct {
 	taken     atomic.Int64
 	notBefore atomic.Int64 // a reading of Clock.Elapsed; 0 unless the last one failed
-	wasteful  atomic.Bool  // chunk files wait to be compacted
-	unswept   atomic.Bool  // or to be removed
+	logAtTick atomic.Int64
+	wasteful  atomic.Bool // chunk files wait to be compacted
+	unswept   atomic.Bool // or to be removed
 
 	running  atomic.Bool
 	worker   sync.WaitGroup
@@ -64,12 +66,13 @@ func (l *Log) tick() {
 	defer l.scheduleTick()
 	l.policy.observe(size)
 	l.survey()
-	logBytes := l.store.LogBytes()
+	c, logBytes := &l.checkpoints, l.store.LogBytes()
+	// An early checkpoint costs an idle server nothing, and helps a full one.
+	early := (c.logAtTick.Swap(logBytes) == logBytes || l.Room() != nil) && l.policy.worthwhile(logBytes)
 	switch {
-	case logBytes > l.policy.logLimit(), l.policy.resized(l.cache.Stats().Files > 0), l.checkpoints.wasteful.Load(),
-		l.checkpoints.failing(), l.Room() != nil && logBytes > l.policy.stepBytes.Load()/16:
+	case early, logBytes > l.policy.logLimit(), l.policy.resized(l.cache.Stats().Files > 0), c.wasteful.Load(), c.failing():
 		l.checkpointIfAble()
-	case l.checkpoints.unswept.Load():
+	case c.unswept.Load():
 		l.inBackground(func() error { return l.sweep(0) })
 	}
 }
@@ -162,21 +165,23 @@ func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
 	if err := l.Sync(); err != nil {
 		return err
 	}
-	l.pace.begin(l.store.LogBytes() + max(l.policy.stepBytes.Load(), minHeadStart))
+	headStart := min(max(l.policy.stepBytes.Load(), minHeadStart), l.room.freeBytes.Load()/4)
+	l.pace.begin(l.store.LogBytes() + headStart)
 	defer l.pace.end()
 
 	delta := snapshot.HasDelta() && l.policy.wantsDelta(l.store.Chain())
 	var files []chunk.File
 	var cost int64
 	err := l.store.Checkpoint(index, delta, func(emit func([]byte) error) (_ []chunk.File, err error) {
+		wrote := l.leaveRoom()
 		spill := l.cache.Spill(min(maxMoveBytes, l.room.freeBytes.Load()/4), func(bytes int) error {
 			// Half, so that each checkpoint leaves less behind than it found.
 			l.pace.allow(int64(bytes) / 2)
-			return l.interrupted()
+			return cmp.Or(l.interrupted(), wrote(bytes))
 		})
 		cost, err = snapshot.Checkpoint(delta, spill, func(effects []byte) error {
 			l.pace.allow(int64(len(effects)))
-			if err := l.interrupted(); err != nil {
+			if err := cmp.Or(l.interrupted(), wrote(len(effects))); err != nil {
 				return err
 			}
 			return emit(effects)

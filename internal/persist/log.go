@@ -11,7 +11,9 @@
 package persist
 
 import (
+	"cmp"
 	"errors"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +41,7 @@ type Log struct {
 	policy      policy
 	pace        pace
 	room        room
+	ballast     ballast
 
 	mu       sync.Mutex // serialises Append and Sync
 	unsynced bool
@@ -50,6 +53,7 @@ type Log struct {
 func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 	cfg := e.Config()
 	l = &Log{fs: fs, engine: e, tx: tx, cache: chunk.NewCache(fs, cfg.Dir)}
+	l.ballast.fs, l.ballast.path = fs, filepath.Join(cfg.Dir, "millrace-reserve")
 	l.pace.eased.L = &l.pace.mu
 	l.cache.SetBudget(cfg.ChunkCacheBytes, cfg.ChunkCacheBytes)
 	tx.SpillTo(l.cache)
@@ -60,10 +64,10 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 		l.policy.saved(snapshot.Measured, 0, true)
 		return l.cache.Restored(files)
 	}
-	if l.store, err = store.Open(fs, cfg.Dir, store.Options{Restored: restored}, tx.Replay); err != nil {
+	if l.store, err = store.Open(fs, cfg.Dir, store.Options{Restored: restored, MakeRoom: l.makeRoom}, tx.Replay); err != nil {
 		return nil, err
 	}
-	if err := l.cache.Sweep(); err != nil {
+	if err := cmp.Or(l.cache.Sweep(), l.ballast.remove()); err != nil {
 		return nil, vfs.Close(l.store, err)
 	}
 	l.checkpoints.wasteful.Store(l.cache.Wasteful())
@@ -142,6 +146,7 @@ func (l *Log) Close() error {
 	if l.closed = true; l.aborted.Load() {
 		return nil
 	}
+	l.closeRoom()
 	if l.err != nil {
 		_ = l.store.Close() // it can only repeat the failure
 		return l.err

@@ -235,13 +235,13 @@ func TestDamagedChunkFailsOnlyItsReaders(t *testing.T) {
 
 func TestNearlyFullDiskRefusesOnlyGrowth(t *testing.T) {
 	disk := memfs.New(1)
-	disk.SetCapacity(16 << 20)
+	disk.SetCapacity(8 << 20)
 	s := start(t, disk)
 	for range 2 {
 		n := 0
 		for ; ; n += 200 {
 			if reply := s.Do(append([]string{"RPUSH", "q"}, messages(n, n+200)...)...); reply.Failed() {
-				if !strings.Contains(reply.Text, "disk is nearly full") || n*100 < 10<<20 {
+				if !strings.Contains(reply.Text, "disk is nearly full") || n*100 < 5<<20 {
 					t.Fatalf("after %d bytes: %s", n*100, reply)
 				}
 				break
@@ -254,6 +254,29 @@ func TestNearlyFullDiskRefusesOnlyGrowth(t *testing.T) {
 		}
 		s.idle(3)
 	}
+}
+
+func TestQueueDrainsWhenAnotherProgramFillsTheDisk(t *testing.T) {
+	const n = 5000
+	disk := memfs.New(1)
+	disk.SetCapacity(16 << 20)
+	s := start(t, disk)
+	s.fill("q", 0, n)
+	s.idle(1)
+	disk.SetCapacity(disk.UsedBytes())
+	for i := 0; i < n; i += 5 { // enough for the log to go round many times
+		if got := s.Must("LPOP", "q", "5").Texts()[0]; got != message(i) {
+			t.Fatalf("element %d is %s", i, got)
+		}
+	}
+	disk.SetCapacity(disk.UsedBytes())
+	s.idle(1)
+	if reply := s.Do("RPUSH", "q", "x"); !strings.Contains(reply.Text, "disk is nearly full") {
+		t.Errorf("RPUSH = %s", reply)
+	}
+	disk.SetCapacity(16 << 20)
+	s.idle(1)
+	s.Want(":1", "RPUSH", "q", "x")
 }
 
 func TestMaxmemorySpillsBeforeItEvicts(t *testing.T) {

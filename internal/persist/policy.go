@@ -28,6 +28,11 @@ type policy struct {
 
 func (p *policy) logLimit() int64 { return max(p.stepBytes.Load(), logPerCost*p.costBytes.Load()) }
 
+// worthwhile reports whether a log is long enough to cut at a convenient moment.
+func (p *policy) worthwhile(logBytes int64) bool {
+	return logBytes > max(p.stepBytes.Load()/8, p.costBytes.Load())
+}
+
 func (p *policy) observe(size keyspace.Size) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -1,8 +1,11 @@
 package persist
 
 import (
+	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -18,7 +21,8 @@ const (
 
 // room is what the last survey found.
 type room struct {
-	mu         sync.Mutex   // serialises surveys
+	mu         sync.Mutex // serialises surveys
+	closed     bool
 	surveyedAt atomic.Int64 // the size of the log then
 	freeBytes  atomic.Int64
 	diskFull   atomic.Bool
@@ -41,6 +45,9 @@ func (l *Log) survey() {
 	r, cfg := &l.room, l.engine.Config()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.closed || l.aborted.Load() {
+		return
+	}
 	if free, err := l.fs.FreeBytes(cfg.Dir); err == nil { // or the last figure stands
 		r.freeBytes.Store(free)
 	}
@@ -55,16 +62,55 @@ func (l *Log) survey() {
 
 	// The next checkpoint may write this much before it frees anything.
 	rewrite := logBytes + l.store.Chain().Bytes()
-	space := free + rewrite + l.cache.Stats().FileBytes
-	l.policy.stepBytes.Store(min(cfg.CheckpointLogBytes, budget/4, space/32))
+	data, segment := rewrite+l.cache.Stats().FileBytes, l.store.SegmentBytes()
+	available := free + l.ballast.size()
+	l.policy.stepBytes.Store(min(cfg.CheckpointLogBytes, budget/4, (available+data)/32, available/4))
 	r.overgrown.Store(l.checkpoints.failing() && logBytes > max(4*l.policy.logLimit(), budget))
 
-	reserve := max(min(cfg.DiskReserveBytes, space/8), 2*l.store.SegmentBytes())
-	switch full := free < reserve+rewrite; {
+	reserve := max(min(cfg.DiskReserveBytes, (available+data)/8), 4*segment)
+	full := available < reserve+rewrite
+	if full || data == 0 {
+		l.ballast.hold(0)
+	} else {
+		// Two segments let the log go round, and the rest is for a checkpoint.
+		l.ballast.hold(min(reserve/2, 2*segment+min(data, 6*segment)))
+	}
+	switch {
 	case full == r.diskFull.Swap(full):
 	case full:
-		l.engine.Logger.Warn("the disk is nearly full: commands that add data are refused", "dir", cfg.Dir, "free_bytes", free)
+		l.engine.Logger.Warn("the disk is nearly full: commands that add data are refused", "dir", cfg.Dir, "free_bytes", available)
 	default:
-		l.engine.Logger.Info("the disk has room again", "dir", cfg.Dir, "free_bytes", free)
+		l.engine.Logger.Info("the disk has room again", "dir", cfg.Dir, "free_bytes", available)
+	}
+}
+
+// closeRoom ends surveys and gives the ballast back.
+func (l *Log) closeRoom() {
+	l.room.mu.Lock()
+	defer l.room.mu.Unlock()
+	l.room.closed = true
+	l.ballast.hold(0)
+}
+
+// makeRoom is called when the log has found the disk full without warning.
+func (l *Log) makeRoom() {
+	l.ballast.hold(0)
+	l.room.surveyedAt.Store(math.MinInt32) // so that this commit looks again
+}
+
+// leaveRoom returns a function that a checkpoint tells of what it writes. It
+// fails before the checkpoint takes the last of the disk from the log.
+func (l *Log) leaveRoom() func(bytes int) error {
+	var unsurveyed int64
+	return func(bytes int) error {
+		segment := l.store.SegmentBytes()
+		if unsurveyed += int64(bytes); unsurveyed < segment/4 {
+			return nil
+		}
+		unsurveyed = 0
+		if l.survey(); l.room.freeBytes.Load() < segment/2 {
+			return fmt.Errorf("write a checkpoint in %s: %w", l.engine.Config().Dir, syscall.ENOSPC)
+		}
+		return nil
 	}
 }

@@ -36,6 +36,8 @@ type Options struct {
 	SegmentBytes int64
 	// SpareSegments is how many used log files are kept for reuse.
 	SpareSegments int64
+	// MakeRoom, if set, is called by Append before it gives up on a full disk.
+	MakeRoom func()
 	// Restored, if set, is called between the checkpoint and the log, with the
 	// chunk files that the checkpoint needs.
 	Restored func([]chunk.File) error
@@ -86,6 +88,7 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 		FS:            s.fs,
 		Dir:           s.dir,
 		SegmentBytes:  o.SegmentBytes,
+		MakeRoom:      o.MakeRoom,
 		SpareSegments: cmp.Or(o.SpareSegments, defaultSpareSegments),
 	}
 	m, err := s.readManifest()

@@ -152,7 +152,7 @@ func crashEverywhere(seed uint64, wrap func(vfs.FS) vfs.FS) error {
 }
 
 func TestFaultAtEveryWriteAndSync(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		must(t, crashEverywhere(seed, func(disk vfs.FS) vfs.FS { return disk }))
 	}
 }

@@ -82,6 +82,17 @@ func (osFS) Lock(name string) (io.Closer, error) {
 	return f, nil
 }
 
+func (osFS) Reserve(name string, bytes int64) error {
+	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = allocate(f, bytes); err != nil {
+		err = &fs.PathError{Op: "allocate", Path: name, Err: err}
+	}
+	return Close(f, err)
+}
+
 func (osFS) FreeBytes(dir string) (int64, error) {
 	var st unix.Statfs_t
 	if err := unix.Statfs(dir, &st); err != nil {

@@ -12,3 +12,11 @@ import (
 func bypassCache(f *os.File) {
 	_, _ = unix.FcntlInt(f.Fd(), unix.F_NOCACHE, 1) // a file system may decline
 }
+
+func allocate(f *os.File, bytes int64) error {
+	request := unix.Fstore_t{Flags: unix.F_ALLOCATEALL, Posmode: unix.F_PEOFPOSMODE, Length: bytes}
+	if err := unix.FcntlFstore(f.Fd(), unix.F_PREALLOCATE, &request); err != nil {
+		return err
+	}
+	return f.Truncate(bytes) // or closing would give the space back
+}

@@ -52,6 +52,9 @@ type FS interface {
 	SyncDir(dir string) error
 	// Lock creates name and locks it until Close or the end of the process.
 	Lock(name string) (io.Closer, error)
+	// Reserve creates name as a file of no use that occupies this many bytes,
+	// without writing them.
+	Reserve(name string, bytes int64) error
 	// FreeBytes returns how much more can be written under dir.
 	FreeBytes(dir string) (int64, error)
 }

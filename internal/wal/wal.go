@@ -27,6 +27,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -52,6 +53,8 @@ type Options struct {
 	SegmentBytes int64
 	// SpareSegments is how many used segments are kept for reuse.
 	SpareSegments int64
+	// MakeRoom, if set, is called when a write finds the disk full.
+	MakeRoom func()
 }
 
 // Record is one batch of transactions.
@@ -158,7 +161,14 @@ func (l *Log) write(n int64) error {
 		padded = min(aheadBytes, l.segments.SegmentBytes-l.off)
 		clear(l.buf[n:padded])
 	}
-	if _, err := l.file.WriteAt(l.buf[:padded], l.off); err != nil {
+	_, err := l.file.WriteAt(l.buf[:padded], l.off)
+	if errors.Is(err, syscall.ENOSPC) && l.segments.MakeRoom != nil {
+		// Unlike a failed sync this is safe to retry, as all of it is written anew.
+		l.segments.MakeRoom()
+		padded = n
+		_, err = l.file.WriteAt(l.buf[:n], l.off)
+	}
+	if err != nil {
 		return err
 	}
 	l.allocated = max(l.allocated, l.off+padded)

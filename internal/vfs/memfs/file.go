@@ -59,6 +59,7 @@ func (c *contents) apply(e edit) {
 type inode struct {
 	cache, platter contents
 	unsynced       []edit
+	reserved       int64
 }
 
 func newInode() *inode {

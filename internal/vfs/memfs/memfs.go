@@ -222,6 +222,19 @@ func (l lock) Close() error {
 	})
 }
 
+// Reserve implements vfs.FS.
+func (m *FS) Reserve(name string, bytes int64) error {
+	name = filepath.Clean(name)
+	return m.change("allocate", name, func() error {
+		node := newInode()
+		if m.relink("", name, node); bytes > m.capacity-m.used() {
+			return syscall.ENOSPC
+		}
+		node.reserved = bytes
+		return nil
+	})
+}
+
 // FreeBytes implements vfs.FS.
 func (m *FS) FreeBytes(dir string) (free int64, err error) {
 	err = m.do("statfs", dir, func() error {
@@ -233,7 +246,7 @@ func (m *FS) FreeBytes(dir string) (free int64, err error) {
 
 func (d *disk) used() (bytes int64) {
 	for _, node := range d.names {
-		bytes += int64(len(node.cache.pages)) * vfs.BlockBytes
+		bytes += int64(len(node.cache.pages))*vfs.BlockBytes + node.reserved
 	}
 	return bytes
 }
