@@ -87,6 +87,7 @@ func (l *List) Push(e list.End, elems ...[]byte) {
 	l.createIfMissing()
 	l.tx.change(opListPushHead+opAt(e), l.key).List(elems)
 	v, n := l.v, len(elems)
+	v.SetChunkBytes(l.tx.chunkBytes(v.sealedBytes()))
 	for _, elem := range elems {
 		v.Push(e, elem)
 	}

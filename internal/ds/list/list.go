@@ -48,6 +48,12 @@ func New(chunkBytes int) *List {
 	return l
 }
 
+// SetChunkBytes changes the size given to New. An open end that has already
+// grown far beyond it is let go when it is next sealed.
+func (l *List) SetChunkBytes(n int) { l.chunkBytes = min(n, maxPageBytes) }
+
+func (l *List) oversized(b *buffer) bool { return len(b.page) >= 2*l.chunkBytes }
+
 // Len returns the number of elements.
 func (l *List) Len() int { return l.len }
 
@@ -71,7 +77,7 @@ func (l *List) Push(e End, elem []byte) {
 func (l *List) makeRoom(e End, need int) {
 	b := &l.ends[e]
 	want := b.size() + need
-	if want <= len(b.page)/2 {
+	if want <= len(b.page)/2 && !l.oversized(b) {
 		b.compact()
 		return
 	}
@@ -86,8 +92,12 @@ func (l *List) makeRoom(e End, need int) {
 
 // sealEnd moves the elements of an open end to the middle.
 func (l *List) sealEnd(e End) {
-	if b := &l.ends[e]; b.len() > 0 {
+	b := &l.ends[e]
+	if b.len() > 0 {
 		l.attach(e, seal(b.take()))
+	}
+	if l.oversized(b) {
+		*b = buffer{span: span{reversed: b.reversed}}
 	}
 }
 

@@ -219,6 +219,7 @@ func TestAgainstModel(t *testing.T) {
 				for step := range 400 {
 					if step%100 == 99 {
 						trial.disk.spill(t, trial.list)
+						trial.list.SetChunkBytes(max(1, c.chunkBytes>>trial.rng.IntN(4)))
 					}
 					trial.step()
 					trial.check()
@@ -348,6 +349,17 @@ func TestRemovingFromASpilledListCopiesLittle(t *testing.T) {
 	}
 	if unspilled > 4*chunk.DefaultBytes || l.SealedBytes()+l.OpenBytes() > before+2*chunk.DefaultBytes {
 		t.Errorf("%d bytes were copied, and %d sealed bytes became %d", unspilled, before, l.SealedBytes())
+	}
+}
+
+func TestOpenEndFollowsASmallerChunkSize(t *testing.T) {
+	l := filled(1000, 100)
+	l.SetChunkBytes(4 << 10)
+	for i := range 1000 {
+		l.Push(Head, jobID(i, 100))
+	}
+	if l.OpenBytes() > 8<<10 {
+		t.Errorf("the list holds %d bytes outside its chunks", l.OpenBytes())
 	}
 }
 
