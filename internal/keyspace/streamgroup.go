@@ -48,10 +48,9 @@ func (s *Stream) SetPolicy(g *stream.Group, p stream.Policy) error {
 	case p.ConsumerTTLMs > 0 && p.RedeliverMs == 0:
 		return resp.Error("ERR CONSUMERTTL needs REDELIVER")
 	}
-	if p.DeadLetter != g.Policy().DeadLetter {
-		if err := s.tx.checkDeadLetter(s.key, p.DeadLetter); err != nil {
-			return err
-		}
+	// Any part of the policy decides what is written to the dead-letter key.
+	if err := s.tx.checkDeadLetter(s.key, p.DeadLetter); err != nil {
+		return err
 	}
 	g.SetPolicy(&s.op, p)
 	putPolicy(s.tx.log(opGroupPolicy, s.key), g)
@@ -205,34 +204,3 @@ func (s *Stream) DropLost(g *stream.Group, ids []stream.ID) {
 func (s *Stream) CountRedelivered(n int) {
 	s.tx.countStream(&s.tx.streamState().stats.Redelivered, n)
 }
-
-// StreamStats counts what groups' policies have done since the start.
-type StreamStats struct {
-	Redelivered  int64
-	DeadLettered int64
-	// Lost counts entries that fell due after XDEL or a trim had removed them.
-	Lost int64
-}
-
-// StreamStats returns the counts, which the caller may reset.
-func (tx *Tx) StreamStats() *StreamStats { return &tx.streamState().stats }
-
-func (tx *Tx) countStream(counter *int64, n int) {
-	*counter += int64(n)
-	if n > 0 && tx.undoable() {
-		tx.onUndo(func() { *counter -= int64(n) })
-	}
-}
-
-// streamIndex is what a database knows of its streams beyond their keys.
-type streamIndex struct {
-	captures captures
-
-	// Only in the metadata's database, which is never replaced:
-	stats  StreamStats
-	page   []stream.Entry // scratch
-	ids    []stream.ID    // scratch
-	fields [][]byte       // scratch
-}
-
-func (tx *Tx) streamState() *streamIndex { return &tx.dbs[0].streams }

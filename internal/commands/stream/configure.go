@@ -59,7 +59,7 @@ func xcfgset(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		return resp.Error("ERR At least one parameter must be specified")
 	}
 	c := *s.View().Settings()
-	if err := parseSettings(streamSettings(&c), args[2:], func([]byte) error { return command.ErrSyntax }); err != nil {
+	if err := parseSettings(streamSettings(&c), args[2:]); err != nil {
 		return err
 	}
 	w.OK()

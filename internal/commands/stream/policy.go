@@ -23,7 +23,7 @@ func xgroupConfig(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		writeSettings(w, settings)
 		return nil
 	}
-	if err := parseSettings(settings, args[4:], errUnknownOption); err != nil {
+	if err := parseSettings(settings, args[4:]); err != nil {
 		return err
 	}
 	w.OK()

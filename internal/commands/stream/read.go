@@ -66,6 +66,13 @@ func (r *readRequest) parse(tx *keyspace.Tx, args [][]byte, grouped bool) (err e
 	return err
 }
 
+// limit returns how many entries of s to read. A backlog may be larger than
+// any reply can be, and a reader that gets part of it comes back for the rest.
+func (r *readRequest) limit(s *stream.Stream) int {
+	const replyBytes, framingBytes = 1 << 30, 48
+	return min(r.count, int(1+replyBytes/(s.Bytes()/int64(s.Len())+framingBytes)))
+}
+
 func onlyGrouped(option string, grouped bool) error {
 	if grouped {
 		return nil
@@ -167,7 +174,7 @@ func (f *family) xread(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		if s := &f.sources[i]; s.Exists() && s.after.Less(s.View().TopID()) {
 			from, _ := s.after.Next()
 			reply.part(r.keys[i])
-			if err := f.writeRange(w, &s.Stream, from, stream.MaxID(), false, r.count); err != nil {
+			if err := f.writeRange(w, &s.Stream, from, stream.MaxID(), false, r.limit(s.View())); err != nil {
 				return err
 			}
 		}

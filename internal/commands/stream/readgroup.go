@@ -134,7 +134,7 @@ func (f *family) deliver(tx *keyspace.Tx, s *source, r *readRequest, key []byte,
 	}
 	if g.LastID().Less(s.View().TopID()) {
 		from, _ := g.LastID().Next()
-		if f.entries, err = s.Range(f.entries, from, stream.MaxID(), r.count-len(t.pending)); err != nil {
+		if f.entries, err = s.Range(f.entries, from, stream.MaxID(), r.limit(s.View())-len(t.pending)); err != nil {
 			return err
 		}
 	}

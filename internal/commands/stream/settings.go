@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -32,16 +33,22 @@ func text(name string, field *string) setting {
 	}, write: func(w *resp.Writer) { w.BulkString(*field) }}
 }
 
-func parseSettings(settings []setting, args [][]byte, unknown func(option []byte) error) error {
+func parseSettings(settings []setting, args [][]byte) error {
+	// A command that Redis could have been sent gets its error.
+	likeRedis := slices.ContainsFunc(settings, func(s setting) bool { return s.redis })
 	seen := make([]bool, len(settings))
 	for ; len(args) > 0; args = args[2:] {
 		i := 0
 		for i < len(settings) && !command.Is(args[0], settings[i].name) {
 			i++
 		}
-		if i == len(settings) || settings[i].redis && len(args) == 1 {
-			return unknown(args[0])
+		switch {
+		case i == len(settings) && !likeRedis:
+			return errUnknownOption(args[0])
+		case i == len(settings) || settings[i].redis && len(args) == 1:
+			return command.ErrSyntax
 		}
+		likeRedis = likeRedis && settings[i].redis
 		option := strings.ToUpper(settings[i].name)
 		if seen[i] {
 			return resp.Errorf("ERR %s specified multiple times", option)

@@ -142,7 +142,7 @@ func (s *Stream) unappend(mark appendMark) {
 	s.length--
 	s.bytes -= int64(mark.size)
 	s.counters.LastID, s.counters.Added = mark.lastID, mark.added
-	s.dropCaches()
+	s.voidCounts()
 	if end := mark.reshaped; end != nil {
 		clear(s.segments[end.segments:])
 		s.segments, s.tail, s.nextOrdinal = s.segments[:end.segments], end.tail.clipped(), end.nextOrdinal

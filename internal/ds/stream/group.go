@@ -91,11 +91,11 @@ func (g *Group) SetPosition(op *Op, lastID ID, entriesRead int64) {
 func (g *Group) Deliver(op *Op, c *Consumer, ids []ID, nowMs int64) {
 	set(op, &g.lastID, g.lastID)
 	set(op, &g.entriesRead, g.entriesRead)
-	g.stream.dropCachesOnUndo(op)
+	g.stream.voidCountsOnUndo(op)
 	g.countRead(len(ids))
 	s := g.stream
 	if c != nil && s.settings.RetainUnacked && !s.swept.Less(g.lastID) && s.swept.Less(ids[len(ids)-1]) {
-		s.swept = ids[len(ids)-1] // spares the next sweep a look at each
+		set(op, &s.swept, ids[len(ids)-1]) // spares the next sweep a look at each
 	}
 	first := s.FirstID()
 	for _, id := range ids {

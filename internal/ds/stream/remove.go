@@ -123,7 +123,7 @@ func (s *Stream) saveTotals(op *Op) {
 		length, bytes, sealedBytes := s.length, s.bytes, s.sealedBytes
 		op.Undo.Push(func() {
 			s.length, s.bytes, s.sealedBytes = length, bytes, sealedBytes
-			s.dropCaches()
+			s.voidCounts()
 		})
 	}
 }

@@ -58,8 +58,8 @@ const sweepEntries = 4096
 
 // PlanSweep returns entries that retention removes at nowMs, and pins what
 // Remove needs for them; the caller must remove them. It looks at an entry
-// that a group needs only once: PlanRelease takes it from there. nextMs is when to
-// sweep again if nothing else changes.
+// that a group needs only once: PlanRelease takes it from there. nextMs is
+// when to sweep again if nothing else changes.
 func (s *Stream) PlanSweep(op *Op, nowMs int64) (r Removal, nextMs int64, err error) {
 	from, ok := s.swept.Next()
 	if !ok {
@@ -110,10 +110,10 @@ segments:
 			bytes -= e.size()
 		}
 	}
-	if s.swept = swept; s.settings.RetainUnacked && len(s.groups) > 0 && nextMs == Never {
-		s.swept = minID(read, s.counters.LastID)
+	if s.settings.RetainUnacked && len(s.groups) > 0 && nextMs == Never {
+		swept = minID(read, s.counters.LastID)
 	}
-	s.dropCachesOnUndo(op)
+	set(op, &s.swept, swept)
 	return r, nextMs, nil
 }
 
@@ -136,7 +136,8 @@ func (s *Stream) PlanRelease(op *Op, ids []ID, nowMs int64) (r Removal, err erro
 			continue
 		}
 		if s.expiry(id, bytes) > nowMs {
-			s.swept, _ = id.Prev()
+			below, _ := id.Prev()
+			set(op, &s.swept, below)
 			continue
 		}
 		if s.settings.MaxBytes > 0 {
@@ -179,7 +180,7 @@ func (g *Group) unread(op *Op) (int, error) {
 	// A group ahead of the stream does not see every append.
 	if err == nil && !s.counters.LastID.Less(g.lastID) {
 		g.unreadEpoch, g.unreadBase = s.epoch, s.appends-int64(n)
-		s.dropCachesOnUndo(op)
+		s.voidCountsOnUndo(op)
 	}
 	return n, err
 }

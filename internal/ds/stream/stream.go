@@ -165,22 +165,20 @@ func (s *Stream) DestroyGroup(op *Op, g *Group) {
 	s.resetSoftState(op)
 }
 
-// resetSoftState drops what was cached about the groups, now and again on undo.
+// resetSoftState drops what was cached about the groups.
 func (s *Stream) resetSoftState(op *Op) {
-	s.dropCaches()
-	s.dropCachesOnUndo(op)
+	set(op, &s.swept, ID{})
+	s.voidCounts()
+	s.voidCountsOnUndo(op)
 }
 
-func (s *Stream) dropCachesOnUndo(op *Op) {
+func (s *Stream) voidCountsOnUndo(op *Op) {
 	if op.Undo != nil {
-		op.Undo.Push(s.dropCaches)
+		op.Undo.Push(s.voidCounts)
 	}
 }
 
-func (s *Stream) dropCaches() {
-	s.swept = ID{}
-	s.epoch++
-}
+func (s *Stream) voidCounts() { s.epoch++ }
 
 // Footprint returns about how much memory s holds apart from its sealed chunks.
 func (s *Stream) Footprint() int {

@@ -34,17 +34,18 @@ func streamFamily() Family {
 			2* XDEL <stream> {<id>}|XDELEX <stream> [KEEPREF|DELREF|ACKED] IDS #{<id>}
 			3* XPENDING <stream> <group> [[IDLE <idle>] <bound> <bound> <count> [<consumer>]]
 			3* XCLAIM <stream> <group> <consumer> <idle> {1..6: <id>} [IDLE 100000] [RETRYCOUNT <count>] [FORCE] [JUSTID]
+			XCLAIM <stream> <group> <consumer> 0 <id> LASTID <id>
 			2* XAUTOCLAIM <stream> <group> <consumer> <idle> <bound> [COUNT <count>] [JUSTID]
 			3* XINFO (STREAM <stream> [FULL [COUNT <count>]]|GROUPS <stream>|CONSUMERS <stream> <group>)
 			XSETID <stream> <id> [MAXDELETEDID <id>]
 			XCFGSET <stream> [IDMP-DURATION <1..200>] [IDMP-MAXSIZE <count>]
 			DEL <stream>|RENAME <stream> <stream>|COPY <stream> <stream> REPLACE
 
-			// Redis leaves IDs pending after a DELREF trim, and lets lag go negative.
+			// Redis leaves IDs pending after a DELREF trim, lets lag go negative, and
+			// is slower to wake a reader after SETID.
 			ours: XTRIM <stream> <cut> DELREF
 			ours: XSETID <stream> <seq> ENTRIESADDED <0..50>
 			ours: XGROUP SETID <stream> <group> (0|'$'|<id>) [ENTRIESREAD <0..50>]
-			ours: XCLAIM <stream> <group> <consumer> 0 <id> LASTID <id>
 			2* ours: XREADGROUP <reader> CLAIM <soon> STREAMS <stream> '>'
 			ours: XADD stream3 (IDMP <word> <word>|IDMPAUTO <word>) '*' <fields>
 			ours: XIDMPRECORD <stream> <word> <word> <id>
