@@ -127,19 +127,12 @@ func runSteps(tx *keyspace.Tx, key []byte, steps []step, length int, w *resp.Wri
 		read = tx.ReadString
 	}
 	text, err := read(key)
-	// As in Redis, the string grows even for a write that then fails.
-	grows, changed := length > len(text), false
-	if err == nil && grows {
-		_, err = tx.PatchString(key, length, nil)
-	}
 	if err != nil {
 		return err
 	}
+	grows, changed := length > len(text), false
 	w.Array(len(steps))
 	for _, s := range steps {
-		if grows || changed {
-			text, _ = tx.String(key) // a change ends the view
-		}
 		old := s.get(text)
 		if s.action == get {
 			w.Int(old)
@@ -159,11 +152,16 @@ func runSteps(tx *keyspace.Tx, key []byte, steps []step, length int, w *resp.Wri
 			if err := s.replace(tx, key, text, old, value); err != nil {
 				return err
 			}
+			text, _ = tx.String(key) // a change ends the view
 		}
 		changed = changed || grows || value != old
+	}
+	// As in Redis, the string grows even for a write that failed or wrote zeros.
+	if length > len(text) {
+		_, err = tx.PatchString(key, length, nil)
 	}
 	if changed {
 		tx.Notify(config.EventString, "setbit", key)
 	}
-	return nil
+	return err
 }

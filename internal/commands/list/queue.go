@@ -229,6 +229,7 @@ func move(tx *keyspace.Tx, keys [][]byte, from, to list.End, timeout [][]byte, w
 	destination.Push(to, elem)
 	tx.Notify(config.EventList, pushEvent(to), keys[1])
 	source.Drop(from, 1)
+	tx.Stats.Changes-- // save points count a move once
 	tx.Notify(config.EventList, popEvent(from), keys[0])
 	return nil
 }
