@@ -60,7 +60,8 @@ func (s *server) info(field string) int {
 	return n
 }
 
-func (s *server) files(series vfs.Series) (paths []string) {
+func (s *server) chunkFiles() (paths []string) {
+	const series vfs.Series = "chunks"
 	numbers, err := series.List(s.node.Disk, dir)
 	if err != nil {
 		s.t.Fatal(err)
@@ -132,15 +133,15 @@ func TestSpaceComesBackFromPartlyDeadFiles(t *testing.T) {
 	s.checkpoint()
 	s.Must("LPOP", "drained", "10000")
 	s.idle(3)
-	if onDisk := s.info("chunk_file_bytes"); onDisk > 110*1000 || len(s.files("chunks")) != 1 {
-		t.Errorf("%d bytes in %q", onDisk, s.files("chunks"))
+	if onDisk := s.info("chunk_file_bytes"); onDisk > 110*1000 || len(s.chunkFiles()) != 1 {
+		t.Errorf("%d bytes in %q", onDisk, s.chunkFiles())
 	}
 	s.restart()
 	s.wantList("kept", 0, 1000)
 	s.wantList("shared", 0, 1000)
 	s.Must("FLUSHALL")
 	s.idle(2)
-	if files := s.files("chunks"); len(files) != 0 {
+	if files := s.chunkFiles(); len(files) != 0 {
 		t.Errorf("%q remain", files)
 	}
 }
@@ -151,7 +152,7 @@ func TestSmallFilesAreMerged(t *testing.T) {
 		s.fill(strconv.Itoa(i), 0, 30)
 		s.checkpoint()
 	}
-	if files := s.files("chunks"); len(files) > 16 {
+	if files := s.chunkFiles(); len(files) > 16 {
 		t.Errorf("%d files", len(files))
 	}
 	s.restart()
@@ -197,7 +198,7 @@ func TestDamagedChunkFailsOnlyItsReaders(t *testing.T) {
 	s.fill("dead", 1000, 5000)
 	s.fill("sound", 200, 300)
 	s.checkpoint()
-	path := s.files("chunks")[0]
+	path := s.chunkFiles()[0]
 	data, err := vfs.ReadFile(s.node.Disk, path)
 	if err != nil {
 		t.Fatal(err)

@@ -15,10 +15,9 @@ import (
 // A checkpoint file is a run of pieces, each
 //
 //	length (8) | CRC-32C (4) | effects
-const (
-	checkpoints      vfs.Series = "checkpoint"
-	pieceHeaderBytes            = 12
-)
+const checkpoints vfs.Series = "checkpoint"
+
+const pieceHeaderBytes = 12
 
 // pieceChecksum is seeded with the piece's place, so that one from elsewhere
 // does not pass.
