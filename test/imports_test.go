@@ -61,7 +61,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestServerLinksNoTestCode(t *testing.T) {
 	t.Parallel()
-	for _, path := range strings.Fields(goList(t, "-deps", module+"/cmd/millrace")) {
+	for path := range strings.FieldsSeq(goList(t, "-deps", module+"/cmd/millrace")) {
 		if path == "testing" || strings.HasSuffix(path, "/memfs") || strings.Contains(path, "go-redis") || strings.Contains(path, "sqlite") {
 			t.Errorf("the server links %s", path)
 		}
