@@ -134,14 +134,13 @@ func (tx *Tx) rememberScore(v *zsetValue, member []byte, score float64, existed 
 	})
 }
 
-// StoreZSet puts the result of a command, which may read the old value, in
-// place of whatever is at key, and returns its size. It notifies event, or del
-// if the result is empty and the key was there.
+// StoreZSet puts a command's result, distinct members that may come from the old
+// value, in place of whatever is at key, and returns its size. It notifies
+// event, or del if the result is empty and the key was there.
 func (tx *Tx) StoreZSet(key []byte, event string, result iter.Seq2[[]byte, float64]) int {
-	v := new(zsetValue)
-	for member, score := range result {
-		v.set.Put(member, withoutNegativeZero(score))
-	}
+	v := &zsetValue{set: zset.Collect(func(yield func([]byte, float64) bool) {
+		result(func(member []byte, score float64) bool { return yield(member, withoutNegativeZero(score)) })
+	})}
 	switch existed := tx.Replace(key); {
 	case v.set.Len() > 0:
 		tx.create(key, v)

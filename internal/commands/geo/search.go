@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-mq/millrace/internal/ds/geohash"
 	"github.com/millrace-mq/millrace/internal/ds/topk"
+	"github.com/millrace-mq/millrace/internal/ds/zset"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -25,7 +26,13 @@ func (f form) run(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	if s.order != 0 {
 		order := s.order
 		hits = topk.Smallest(hits, cmp.Or(int(s.count), len(hits)), func(a, b hit) int {
-			return cmp.Or(order*cmp.Compare(a.meters, b.meters), a.position-b.position)
+			switch {
+			case a.meters < b.meters:
+				return -order
+			case a.meters > b.meters:
+				return order
+			}
+			return a.position - b.position
 		})
 	}
 	if s.stores {
@@ -44,6 +51,7 @@ func (s *search) find() (hits []hit) {
 	if s.shape == box {
 		area = geohash.Box(s.center, s.width*s.unitMeters, s.height*s.unitMeters)
 	}
+	hits = make([]hit, 0, min(s.places.Len(), 32))
 	var cells [9]geohash.Range
 	for _, cell := range area.Ranges(cells[:]) {
 		for member, score := range s.places.Ascend(s.places.CountBelow(cell.Min, false), s.places.Len()) {
@@ -65,16 +73,13 @@ func (s *search) store(tx *keyspace.Tx, hits []hit) int {
 	if s.form.origin == unstated {
 		event = "geosearchstore"
 	}
-	return tx.StoreZSet(s.destination, event, func(yield func([]byte, float64) bool) {
-		for _, h := range hits {
-			if s.storesDist {
-				h.score = h.meters / s.unitMeters
-			}
-			if !yield(h.member, h.score) {
-				return
-			}
+	entries := make([]zset.Entry, len(hits))
+	for i, h := range hits {
+		if entries[i] = (zset.Entry{Member: h.member, Score: h.score}); s.storesDist {
+			entries[i].Score = h.meters / s.unitMeters
 		}
-	})
+	}
+	return tx.StoreZSet(s.destination, event, zset.Sorted(entries))
 }
 
 func (s *search) reply(w *resp.Writer, hits []hit) {

@@ -88,12 +88,15 @@ type combination struct {
 // entries returns the result, in no order.
 func (c *combination) entries() (entries []zset.Entry) {
 	collect := func(member []byte, score float64) bool {
+		if len(entries) == cap(entries) { // append would grow a large result slowly
+			entries = slices.Grow(entries, max(len(entries), min(c.inputs[0].len(), 256)))
+		}
 		entries = append(entries, zset.Entry{Member: member, Score: score})
 		return true
 	}
 	switch c.name {
 	case zunion, zunionstore:
-		entries = c.unite()
+		c.unite(collect)
 	case zinter, zinterstore:
 		c.intersect(collect)
 	default:
@@ -108,28 +111,44 @@ func (c *combination) smallestFirst() {
 	slices.SortStableFunc(c.inputs, func(a, b input) int { return a.len() - b.len() })
 }
 
-// unite returns the members of any input.
-func (c *combination) unite() []zset.Entry {
+// unite visits the members of any input, to the end. The largest input is not copied.
+func (c *combination) unite(visit func([]byte, float64) bool) {
 	c.smallestFirst()
-	totals := c.totals(c.inputs)
-	entries := make([]zset.Entry, 0, totals.Len())
+	largest := &c.inputs[len(c.inputs)-1]
+	totals := c.totals(c.inputs[:len(c.inputs)-1])
+	largest.each(func(member []byte, score float64) bool {
+		score = zeroIfNaN(c.how.weigh(largest, score))
+		if e, ok := totals.Get(member); ok {
+			score = c.how.merge(loadTotal(e.Value), score)
+			storeTotal(e.Value, math.NaN()) // marks it as visited
+		}
+		return visit(member, score)
+	})
 	for e := range totals.All() {
-		entries = append(entries, zset.Entry{Member: e.Key, Score: math.Float64frombits(binary.LittleEndian.Uint64(e.Value))})
+		if total := loadTotal(e.Value); !math.IsNaN(total) {
+			visit(e.Key, total)
+		}
 	}
-	return entries
 }
+
+const totalBytes = 8
+
+func loadTotal(b []byte) float64     { return math.Float64frombits(binary.LittleEndian.Uint64(b)) }
+func storeTotal(b []byte, f float64) { binary.LittleEndian.PutUint64(b, math.Float64bits(f)) }
 
 // totals maps each member of the inputs to its aggregate score.
 func (c *combination) totals(inputs []input) *dict.Dict[struct{}] {
 	totals := new(dict.Dict[struct{}])
 	for i := range inputs {
+		const usualMemberBytes = 16
+		totals.Reserve(inputs[i].len(), inputs[i].len()*(usualMemberBytes+totalBytes))
 		inputs[i].each(func(member []byte, score float64) bool {
 			score = zeroIfNaN(c.how.weigh(&inputs[i], score))
-			total, added := totals.Put(member, 8, 0, struct{}{})
+			total, added := totals.Put(member, totalBytes, 0, struct{}{})
 			if !added {
-				score = c.how.merge(math.Float64frombits(binary.LittleEndian.Uint64(total)), score)
+				score = c.how.merge(loadTotal(total), score)
 			}
-			binary.LittleEndian.PutUint64(total, math.Float64bits(score))
+			storeTotal(total, score)
 			return true
 		})
 	}

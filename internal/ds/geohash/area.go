@@ -11,27 +11,35 @@ type Area struct {
 	box    bool
 	// In meters from the centre; both are the radius of a circle.
 	halfWidth, halfHeight float64
+	// reach holds the degrees from the centre beyond which no point is inside.
+	reach Point
 }
 
 // Circle returns the area within radius meters of center.
-func Circle(center Point, radius float64) Area { return Area{center, false, radius, radius} }
+func Circle(center Point, radius float64) Area { return newArea(center, false, radius, radius) }
 
 // Box returns the area of width by height meters around center.
-func Box(center Point, width, height float64) Area { return Area{center, true, width / 2, height / 2} }
+func Box(center Point, width, height float64) Area { return newArea(center, true, width/2, height/2) }
+
+func newArea(center Point, box bool, halfWidth, halfHeight float64) Area {
+	a := Area{center: center, box: box, halfWidth: halfWidth, halfHeight: halfHeight}
+	const margin = 1e-9 // leaves points on the rim to Distance, which rounds differently
+	a.reach = Point{a.lonReach() + margin, halfHeight/earthRadiusMeters/radiansPerDegree + margin}
+	return a
+}
 
 // Contains reports whether p lies in a and, if so, how many meters from its centre.
-func (a Area) Contains(p Point) (meters float64, ok bool) {
-	// Latitude alone rules out many points, with no trigonometry. The margin
-	// leaves a point on a circle's rim to Distance, which rounds differently.
-	along := meridianDistance(a.center, p)
+func (a *Area) Contains(p Point) (meters float64, ok bool) {
+	// Most points are ruled out with no trigonometry.
+	dLon := math.Abs(p.Lon - a.center.Lon)
+	if math.Abs(p.Lat-a.center.Lat) > a.reach.Lat || dLon > a.reach.Lon && 2*maxLon-dLon > a.reach.Lon {
+		return 0, false
+	}
 	if !a.box {
-		if along > a.halfHeight*1.000001+0.001 {
-			return 0, false
-		}
 		meters = Distance(a.center, p)
 		return meters, meters <= a.halfWidth
 	}
-	if along > a.halfHeight || Distance(p, Point{a.center.Lon, p.Lat}) > a.halfWidth {
+	if meridianDistance(a.center, p) > a.halfHeight || Distance(p, Point{a.center.Lon, p.Lat}) > a.halfWidth {
 		return 0, false
 	}
 	return Distance(a.center, p), true
@@ -43,7 +51,7 @@ type Range struct{ Min, Max float64 }
 // Ranges returns disjoint ranges that cover a, in buf where they fit. It starts
 // with the centre's cell and the neighbours that a seems to reach, whose size
 // and order are Redis's, since unsorted searches reply in that order.
-func (a Area) Ranges(buf []Range) []Range {
+func (a *Area) Ranges(buf []Range) []Range {
 	ranges := buf[:0]
 	low, high := a.bounds()
 	middle := cellAt(a.center, maxLat, a.depth())
@@ -64,8 +72,8 @@ func (a Area) Ranges(buf []Range) []Range {
 }
 
 // complete adds the cells that Redis overlooks, which happens near the poles.
-func (a Area) complete(ranges []Range, depth int) []Range {
-	dLat, dLon := a.halfHeight/earthRadiusMeters/radiansPerDegree, a.lonReach()
+func (a *Area) complete(ranges []Range, depth int) []Range {
+	dLat, dLon := a.reach.Lat, a.reach.Lon
 	south := cellAt(Point{Lat: max(a.center.Lat-dLat, -maxLat)}, maxLat, depth).y
 	north := cellAt(Point{Lat: min(a.center.Lat+dLat, maxLat)}, maxLat, depth).y
 	n := 1 << depth
@@ -90,7 +98,7 @@ func appendOnce(ranges []Range, c cell) []Range {
 }
 
 // lonReach returns how many degrees a extends east and west of its centre.
-func (a Area) lonReach() float64 {
+func (a *Area) lonReach() float64 {
 	lat, angle := radians(math.Abs(a.center.Lat)), a.halfWidth/earthRadiusMeters
 	halves := 1.0
 	if a.box { // its width is measured along each latitude
@@ -103,7 +111,7 @@ func (a Area) lonReach() float64 {
 }
 
 // depth guesses the finest grid on which nine cells cover a.
-func (a Area) depth() int {
+func (a *Area) depth() int {
 	const halfEquatorMeters = 20037726.37
 	reach := a.halfWidth
 	if a.box {
@@ -126,7 +134,7 @@ func (a Area) depth() int {
 }
 
 // bounds returns Redis's estimate of the corners of a box of degrees around a.
-func (a Area) bounds() (low, high Point) {
+func (a *Area) bounds() (low, high Point) {
 	dLat := a.halfHeight / earthRadiusMeters / radiansPerDegree
 	dLon := a.halfWidth / earthRadiusMeters / math.Cos(radians(math.Abs(a.center.Lat)+dLat)) / radiansPerDegree
 	return Point{a.center.Lon - dLon, a.center.Lat - dLat}, Point{a.center.Lon + dLon, a.center.Lat + dLat}

@@ -89,11 +89,15 @@ func (c cell) hash() uint64 { return spread(c.x)<<1 | spread(c.y) }
 
 // corners returns the south-western and north-eastern corners.
 func (c cell) corners() (low, high Point) {
-	n := float64(int(1) << c.depth)
-	at := func(x, y float64) Point {
-		return Point{float64(x/n*(2*maxLon)) - maxLon, float64(y/n*(2*maxLat)) - maxLat}
-	}
-	return at(float64(c.x), float64(c.y)), at(float64(c.x)+1, float64(c.y)+1)
+	shift := fullDepth - c.depth
+	x, y := int64(c.x), int64(c.y)
+	return gridPoint(x<<shift, y<<shift), gridPoint((x+1)<<shift, (y+1)<<shift)
+}
+
+// gridPoint returns where two lines of the finest grid cross.
+func gridPoint(x, y int64) Point {
+	const n = 1 << fullDepth
+	return Point{float64(float64(x)/n*(2*maxLon)) - maxLon, float64(float64(y)/n*(2*maxLat)) - maxLat}
 }
 
 // moved returns a neighbour, wrapping round the map.

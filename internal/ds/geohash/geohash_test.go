@@ -59,7 +59,15 @@ func TestRangesCoverEachPointOfAnAreaOnce(t *testing.T) {
 		}
 		for range 20 {
 			score := near(center, meters/111e3).Score()
-			if _, ok := area.Contains(FromScore(score)); !ok {
+			p := FromScore(score)
+			want := Distance(center, p) <= meters
+			if area.box {
+				want = meridianDistance(center, p) <= area.halfHeight && Distance(p, Point{center.Lon, p.Lat}) <= area.halfWidth
+			}
+			if _, ok := area.Contains(p); ok != want {
+				t.Fatalf("seed %d: %+v contains %v: %t", seed, area, p, ok)
+			}
+			if !want {
 				continue
 			}
 			inside++

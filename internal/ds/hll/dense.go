@@ -24,21 +24,22 @@ func raiseDense(s []byte, index int, rank uint8, scratch []byte) (Edit, bool) {
 // mergeDense raises registers to those of s, eight at a time in one word.
 func mergeDense(registers *[registerCount]uint8, s []byte) {
 	const tops = 0x8080808080808080
+	packed := (*[denseBytes]byte)(s)
 	for i := range registerCount / 8 {
 		// The header lets the load begin two bytes early, so none runs off the end.
-		w := binary.LittleEndian.Uint64(s[headerBytes+i*rankBits-2:]) >> 16
+		w := binary.LittleEndian.Uint64(packed[i*rankBits+headerBytes-2:][:8]) >> 16
 		w = w&0x0000000000ffffff | w<<8&0x00ffffff00000000
 		w = w&0x00000fff00000fff | w<<4&0x0fff00000fff0000
 		w = w&0x003f003f003f003f | w<<2&0x3f003f003f003f00
-		have := binary.LittleEndian.Uint64(registers[i*8:])
+		have := binary.LittleEndian.Uint64(registers[i*8:][:8])
 		keep := ((have | tops) - w) & tops >> 7 * 0xff // the bytes where have >= w
-		binary.LittleEndian.PutUint64(registers[i*8:], have&keep|w&^keep)
+		binary.LittleEndian.PutUint64(registers[i*8:][:8], have&keep|w&^keep)
 	}
 }
 
 func appendDense(s []byte, registers *[registerCount]uint8) []byte {
 	for i := range registerCount / 8 {
-		w := binary.LittleEndian.Uint64(registers[i*8:])
+		w := binary.LittleEndian.Uint64(registers[i*8:][:8])
 		w = w&0x003f003f003f003f | w&0x3f003f003f003f00>>2
 		w = w&0x00000fff00000fff | w&0x0fff00000fff0000>>4
 		w = w&0x0000000000ffffff | w&0x00ffffff00000000>>8

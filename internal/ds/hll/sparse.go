@@ -1,6 +1,9 @@
 package hll
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // A sparse sketch is a sequence of runs of equal registers. Lengths and ranks
 // are stored less one:
@@ -59,9 +62,45 @@ func appendRuns(s []byte, rank uint8, n int) []byte {
 	return s
 }
 
+// approach skips runs, eight bytes at a time, on the way to a register. It
+// returns the start of an earlier run, or of the first, and how many registers
+// lie between the two.
+func approach(s []byte, index int) (at, left int) {
+	const ones = 0x0101010101010101
+	at, left = headerBytes, index
+	for next := at; next+8 <= len(s); {
+		// Masks have the low bit of each byte that they pick.
+		w := binary.LittleEndian.Uint64(s[next:])
+		alike := w >> 6 &^ (w >> 7) & ones // long zeros, or second bytes that look so
+		if alike&(alike<<8)&(alike<<16) != 0 {
+			break // no encoder writes two long runs of zeros in a row
+		}
+		long := alike &^ (alike << 8)
+		cut := long >> 56 // 1 if the last byte starts a run; it is left for the next round
+		w, long = w<<(8*cut)>>(8*cut), long&^(1<<56)
+		seconds := long << 8
+		firsts := (uint64(ones) >> (8 * cut)) &^ seconds
+		ranks := w >> 7 & firsts
+		small := w & (seconds*0xff | ranks*3 | (firsts&^ranks&^long)*0x3f)
+		length := sumBytes(small) + int(firsts*ones>>56) + int(w&(long*0x3f)*ones>>56)<<8
+		if length > index {
+			break
+		}
+		at, left = next, index
+		next, index = next+8-int(cut), index-length
+	}
+	return at, left
+}
+
+func sumBytes(w uint64) int {
+	const evens = 0x00ff00ff00ff00ff
+	return int((w&evens + w>>8&evens) * 0x0001000100010001 >> 48)
+}
+
 // raiseSparse returns the edit that raises a register to rank, if it is lower.
 func raiseSparse(s []byte, index int, rank uint8, scratch []byte) (e Edit, changed bool, err error) {
-	for previous, at := headerBytes, headerBytes; at < len(s); {
+	at, index := approach(s, index)
+	for previous := at; at < len(s); {
 		r := runAt(s, at)
 		if r.length > registerCount {
 			break

@@ -106,7 +106,7 @@ func (p *page) find(member []byte) int {
 
 func (p *page) insert(i int, score float64, member []byte) {
 	if need := p.used() + slotBytes + len(member); need > len(p.buf) {
-		p.resize(need + min(p.used()/4, maxLeafBytes))
+		p.resize(need + min(p.used()/2, maxLeafBytes))
 	}
 	before := p.memberBytes(i)
 	p.shift(i, 1, len(member))

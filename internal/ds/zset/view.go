@@ -9,11 +9,14 @@ import (
 	"github.com/millrace-mq/millrace/internal/ds/dict"
 )
 
+// maxSmall is the most members that are scanned whole, or go without a table.
+const maxSmall = 128
+
 // View is the half of a [Set] that only reads. A nil View is empty.
 type View struct {
 	root node
-	// scores is nil until the first leaf splits. Then it stays, since scan
-	// cursors depend on its hash seed.
+	// scores may be nil while the set is small, and is made by the first Put
+	// that finds several leaves. Then it stays: scan cursors depend on its seed.
 	scores *dict.Dict[struct{}]
 }
 
@@ -27,15 +30,18 @@ func (v *View) Len() int {
 
 // Score returns the score of member, if it is there.
 func (v *View) Score(member []byte) (score float64, ok bool) {
-	if v == nil {
-		return 0, false
-	}
-	if v.scores != nil {
+	if v != nil && v.scores != nil {
 		if e, ok := v.scores.Get(member); ok {
 			return decodeScore(e.Value), true
 		}
-	} else if i := v.root.find(member); i >= 0 {
-		return v.root.score(i), true
+		return 0, false
+	}
+	for rank := 0; rank < v.Len(); {
+		leaf, _ := v.root.leafAt(rank)
+		if i := leaf.find(member); i >= 0 {
+			return leaf.score(i), true
+		}
+		rank += leaf.len()
 	}
 	return 0, false
 }
@@ -117,8 +123,7 @@ func (v *View) Walk(from, to int, reverse bool, visit func(member []byte, score 
 // the guarantees of [dict.Dict.Scan]. A small set is visited whole and in
 // order, as clients are used to.
 func (v *View) Scan(cursor uint64, count int, visit func(member []byte, score float64)) (next uint64) {
-	const maxWhole = 128
-	if v.Len() > maxWhole {
+	if v.Len() > maxSmall {
 		return v.scores.Scan(cursor, count, func(e dict.Entry[struct{}]) { visit(e.Key, decodeScore(e.Value)) })
 	}
 	for member, score := range v.Ascend(0, v.Len()) {

@@ -14,6 +14,7 @@ package zset
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 
 	"github.com/millrace-mq/millrace/internal/ds/dict"
@@ -23,6 +24,19 @@ import (
 type Set struct {
 	View
 	memberBytes int
+}
+
+// Collect returns a set of the given members, which must be distinct. It is
+// quickest if they come in order.
+func Collect(members iter.Seq2[[]byte, float64]) (s Set) {
+	for member, score := range members {
+		s.root.add(score, member)
+		s.memberBytes += len(member)
+	}
+	if s.Len() > maxSmall {
+		s.index()
+	}
+	return s
 }
 
 // Clone returns a copy that shares memory with s until either changes it.
@@ -40,10 +54,11 @@ func (s *Set) Clone() Set {
 // Bytes estimates the memory held.
 func (s *Set) Bytes() int {
 	const setBytes = 80
-	if s.scores == nil {
-		return setBytes + len(s.root.buf)
+	n := setBytes + (s.Len()*slotBytes+s.memberBytes)*4/3
+	if s.scores != nil {
+		n += s.scores.Bytes()
 	}
-	return setBytes + s.scores.Bytes() + (s.Len()*slotBytes+s.memberBytes)*4/3
+	return n
 }
 
 // Put adds member or changes its score, and returns the score that it had.
@@ -77,10 +92,38 @@ func (s *Set) Put(member []byte, score float64) (old float64, existed bool) {
 
 func (s *Set) index() {
 	s.scores = new(dict.Dict[struct{}])
-	for member, score := range s.Ascend(0, s.Len()) {
+	s.scores.Reserve(s.Len(), s.memberBytes+s.Len()*scoreBytes)
+	s.walkWarm(0, s.Len(), func(member []byte, score float64) bool {
 		value, _ := s.scores.Put(member, scoreBytes, 0, struct{}{})
 		encodeScore(value, score)
+		return true
+	})
+}
+
+// warmBatch is how many lookups in the table are prepared together, so that
+// their cache misses overlap.
+const warmBatch = 32
+
+// walkWarm is Walk for a visitor that looks each member up in the table.
+func (s *Set) walkWarm(from, to int, visit func(member []byte, score float64) bool) {
+	for ; from < to; from += warmBatch {
+		s.warm(from, min(from+warmBatch, to))
+		s.Walk(from, min(from+warmBatch, to), false, visit)
 	}
+}
+
+func (s *Set) warm(from, to int) {
+	const cachedMembers = 10_000 // a smaller table is in the cache anyway
+	if s.Len() < cachedMembers || to-from < 2 {
+		return
+	}
+	var members [warmBatch][]byte
+	n := 0
+	for member := range s.Ascend(from, to) {
+		members[n] = member
+		n++
+	}
+	s.scores.Warm(members[:n])
 }
 
 // Delete removes member and returns the score that it had.
@@ -95,9 +138,14 @@ func (s *Set) Delete(member []byte) (score float64, existed bool) {
 
 // DeleteRange removes the members of ranks [from, to).
 func (s *Set) DeleteRange(from, to int) {
-	for member := range s.Ascend(from, to) {
-		s.forget(member)
+	// Queues and sliding windows take the first members, one after another.
+	if from == 0 && s.Len()%warmBatch == 0 {
+		s.warm(0, warmBatch)
 	}
+	s.walkWarm(from, to, func(member []byte, _ float64) bool {
+		s.forget(member)
+		return true
+	})
 	for from < to {
 		to -= s.root.cut(from, to-from)
 		s.root.shorten()

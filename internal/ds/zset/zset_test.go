@@ -82,14 +82,14 @@ func TestAgainstModel(t *testing.T) {
 		member func(id int) string
 		score  func(rng *rand.Rand, id, step int) float64
 	}{
-		{"tiny", 70, func(id int) string { return strings.Repeat("a", id) }, func(rng *rand.Rand, _, _ int) float64 {
+		{"small", 140, func(id int) string { return strings.Repeat("a", id) }, func(rng *rand.Rand, _, _ int) float64 {
 			return []float64{math.Inf(-1), math.Copysign(0, -1), 0, 1, math.Inf(1)}[rng.IntN(5)]
 		}},
 		{"random", 9000, short, func(rng *rand.Rand, _, _ int) float64 { return rng.NormFloat64() }},
 		{"ties", 9000, short, func(rng *rand.Rand, _, _ int) float64 { return float64(rng.IntN(30)) }},
 		{"one score", 9000, short, func(*rand.Rand, int, int) float64 { return 0 }},
 		{"byte order", 2000, short, func(_ *rand.Rand, id, _ int) float64 { return float64(id / 3) }},
-		{"rising", 9000, short, func(_ *rand.Rand, _, step int) float64 { return float64(step) }},
+		{"rising", 16000, short, func(_ *rand.Rand, _, step int) float64 { return float64(step) }},
 		{"falling", 9000, short, func(_ *rand.Rand, _, step int) float64 { return float64(-step) }},
 		{"large members", 400, func(id int) string { return strings.Repeat("x", id*id%5*id%7*1500) + short(id) },
 			func(rng *rand.Rand, _, _ int) float64 { return float64(rng.IntN(3)) }},
@@ -126,6 +126,10 @@ func TestAgainstModel(t *testing.T) {
 					s, frozen = frozen, s
 				}
 				readers.Go(func() { verify(t, frozen, frozenModel, rand.New(rand.NewPCG(uint64(step), 0))) })
+				if rng.IntN(4) == 0 {
+					s = new(Collect(s.Ascend(0, s.Len())))
+					verify(t, s, m, rng)
+				}
 				from := rng.IntN(s.Len() + 1)
 				to := min(from+rng.IntN(s.Len()/4+1), s.Len())
 				for _, e := range m.sorted()[from:to] {
