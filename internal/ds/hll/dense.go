@@ -37,14 +37,17 @@ func mergeDense(registers *[registerCount]uint8, s []byte) {
 	}
 }
 
-func appendDense(s []byte, registers *[registerCount]uint8) []byte {
+// encodeDense returns a sketch of the registers under header.
+func encodeDense(header []byte, registers *[registerCount]uint8) []byte {
+	s := new([denseBytes + 2]byte) // each store writes two bytes more than it keeps
+	copy(s[:], header)
+	s[encodingAt] = dense
 	for i := range registerCount / 8 {
 		w := binary.LittleEndian.Uint64(registers[i*8:][:8])
 		w = w&0x003f003f003f003f | w&0x3f003f003f003f00>>2
 		w = w&0x00000fff00000fff | w&0x0fff00000fff0000>>4
 		w = w&0x0000000000ffffff | w&0x00ffffff00000000>>8
-		s = binary.LittleEndian.AppendUint64(s, w)
-		s = s[:len(s)-2]
+		binary.LittleEndian.PutUint64(s[i*rankBits+headerBytes:][:8], w)
 	}
-	return s
+	return s[:denseBytes]
 }

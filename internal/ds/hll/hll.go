@@ -124,6 +124,9 @@ func Diff(before, after []byte) Edit {
 		from++
 	}
 	after = after[from:]
+	for stride <= min(to-from, len(after)) && [stride]byte(before[to-stride:]) == [stride]byte(after[len(after)-stride:]) {
+		to, after = to-stride, after[:len(after)-stride]
+	}
 	for from < to && len(after) > 0 && before[to-1] == after[len(after)-1] {
 		to, after = to-1, after[:len(after)-1]
 	}

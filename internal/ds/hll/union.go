@@ -49,6 +49,5 @@ func (u *Union) Encode(old []byte, maxSparseBytes int) []byte {
 			return s
 		}
 	}
-	s[encodingAt] = dense
-	return appendDense(append(make([]byte, 0, denseBytes+2), s...), &u.registers)
+	return encodeDense(s, &u.registers)
 }
