@@ -52,7 +52,7 @@ func StartRedis(t testing.TB, flags ...string) *Process {
 		t.Skipf("needs Redis 8.8: set REDIS_SERVER, as PATH has %s", version)
 	}
 	addr := SocketAddr(t)
-	argv := []string{path, "--port", "0", "--unixsocket", addr.Name, "--dir", filepath.Dir(addr.Name), "--save", ""}
+	argv := []string{path, "--port", "0", "--unixsocket", addr.Name, "--dir", filepath.Dir(addr.Name), "--save", "", "--locale-collate", "C"}
 	return StartProcess(t, addr, "Ready to accept", append(argv, flags...)...)
 }
 
