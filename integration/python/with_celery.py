@@ -8,7 +8,12 @@ from celery import Celery
 from trial import DELAY_SECONDS, JOBS, URL, TryAgain, work
 
 app = Celery("with_celery", broker=URL, backend=URL)
-app.conf.update(task_acks_late=True, worker_prefetch_multiplier=1, worker_redirect_stdouts=False)
+app.conf.update(
+    result_backend_always_retry=True,
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
+    worker_redirect_stdouts=False,
+)
 
 
 @app.task(name="run", bind=True, autoretry_for=[TryAgain], default_retry_delay=0.1)
