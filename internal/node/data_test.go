@@ -248,6 +248,36 @@ func TestImportIsAllOrNothingAcrossPowerCuts(t *testing.T) {
 	})
 }
 
+func TestALargeImportSpillsAsItGoes(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.Options{})
+	c := s.Dial()
+	// Each key is longer than one read of the file.
+	c.Must("EVAL", `for i = 1, 100 do
+		local v = i .. string.rep('x', 3000)
+		redis.call('rpush', 'l', v) redis.call('xadd', 'x', i, 'f', v) redis.call('sadd', 's', v)
+		redis.call('hset', 'h', i, v) redis.call('zadd', 'z', i, v)
+	end`, "0")
+	c.Must("SAVE")
+	folder, want := savedFile(t, s), c.Digest()
+	small := []string{"chunk-cache-bytes", "64kb"}
+
+	s = servertest.Start(t, on(folder.disk(t, 0), small...))
+	steps := s.Disk.Ops()
+	s.Restart()
+	s.Dial().Must("SAVE")
+	same(t, "a file of spilled data", servertest.Start(t, on(savedFile(t, s).disk(t, 0))).Dial().Digest(), want)
+
+	for _, step := range []int{steps / 2, steps * 3 / 4} {
+		disk := folder.disk(t, uint64(step))
+		disk.CutPowerAt(step)
+		if _, err := servertest.TryStart(t, on(disk, small...)); err == nil {
+			t.Fatalf("the import ended before step %d", step)
+		}
+		same(t, "after a power cut", servertest.Start(t, on(disk.PowerLoss(), small...)).Dial().Digest(), want)
+	}
+}
+
 // run starts a server, runs one command and stops cleanly.
 func run(t *testing.T, disk *memfs.FS, mode, want string, args ...string) *memfs.FS {
 	t.Helper()

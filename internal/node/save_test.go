@@ -16,11 +16,11 @@ import (
 )
 
 func wire(args []string) string {
-	s := fmt.Sprintf("*%d\r\n", len(args))
+	b := fmt.Appendf(nil, "*%d\r\n", len(args))
 	for _, arg := range args {
-		s += fmt.Sprintf("$%d\r\n%s\r\n", len(arg), arg)
+		b = fmt.Appendf(b, "$%d\r\n%s\r\n", len(arg), arg)
 	}
-	return s
+	return string(b)
 }
 
 // fillQueue makes a stream that uses all of millrace's additions, and loads a script.

@@ -16,7 +16,7 @@ type loader struct {
 	// dropQueues leaves out streams' queue state.
 	dropQueues bool
 	nowMs      int64
-	unspilled  int
+	unspilled  int64
 	reply      resp.Writer
 }
 
@@ -61,14 +61,12 @@ func (l *loader) Function(source []byte) error {
 	return nil
 }
 
-// spillBytes is about how much is loaded between two calls of Import.Spill.
-const spillBytes = 64 << 20
-
 // tidy drops the effects of what has been loaded, and keeps lists and streams
 // from filling memory.
 func (l *loader) tidy() error {
 	l.tx.Commit(nil) // no notes are wanted, so there is nobody to tell
-	if l.unspilled += len(l.tx.TakeEffects()); l.unspilled < spillBytes || l.Spill == nil {
+	l.unspilled += int64(len(l.tx.TakeEffects()))
+	if l.Spill == nil || l.unspilled <= l.tx.Config.ChunkCacheBytes/4 {
 		return nil
 	}
 	l.unspilled = 0
