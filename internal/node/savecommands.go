@@ -140,7 +140,7 @@ func (s *saver) shutdown(_ *keyspace.Tx, args [][]byte, _ *resp.Writer) error {
 	if given["nosave"] || !given["save"] && len(e.Config().SavePoints) == 0 {
 		s.farewell = saveNothing
 		e.Close(e.Current())
-		go s.node.Close() //nolint:errcheck // Err reports it.
+		go s.closeNode()
 		return nil
 	}
 	// Saving before the stop lets the server go on if the save fails.
@@ -155,7 +155,12 @@ func (s *saver) shutdown(_ *keyspace.Tx, args [][]byte, _ *resp.Writer) error {
 		s.mu.Lock()
 		s.farewell = farewell
 		s.mu.Unlock()
-		_ = s.node.Close() // Err reports it
+		s.closeNode()
 		return nil
 	})
+}
+
+func (s *saver) closeNode() {
+	<-s.node.started   // a client can be served before Start has returned
+	_ = s.node.Close() // Err reports it
 }
