@@ -11,7 +11,6 @@ package store
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -63,13 +62,8 @@ type Store struct {
 // pieces and then each later record. The bytes are valid only during the call.
 // Damage is a *vfs.DamageError.
 func Open(fsys vfs.FS, dir string, o Options, apply func(effects []byte) error) (*Store, error) {
-	if err := fsys.MkdirAll(dir); err != nil {
-		return nil, err
-	}
-	lock, err := fsys.Lock(filepath.Join(dir, lockName))
-	if errors.Is(err, vfs.ErrLocked) {
-		return nil, fmt.Errorf("data folder %s is %w", dir, vfs.ErrLocked)
-	} else if err != nil {
+	lock, err := Lock(fsys, dir)
+	if err != nil {
 		return nil, err
 	}
 	s := &Store{fs: fsys, dir: dir, lock: lock}
