@@ -83,6 +83,7 @@ func (a *admin) configSet(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error 
 func (a *admin) configResetStat(tx *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	a.Counters, a.Denials.Totals = stats.NewCounters(len(a.Table.All())), nil
 	tx.Stats = keyspace.Stats{Changes: tx.Stats.Changes}
+	*tx.StreamStats() = keyspace.StreamStats{}
 	w.OK()
 	return nil
 }

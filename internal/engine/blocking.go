@@ -21,6 +21,7 @@ type awaitedKey struct {
 	name   []byte
 	queues []*queue
 	ready  bool
+	tryAll bool // rivals too
 }
 
 // A queue holds, in order of arrival, the clients that want the same from a key.
@@ -187,16 +188,17 @@ func (e *Engine) serveBlocked() {
 	b := &e.blocking
 	for i := 0; i < len(b.ready); i++ {
 		key := b.ready[i]
-		key.ready = false
+		tryAll := key.tryAll
+		key.ready, key.tryAll = false, false
 		for _, q := range key.queues {
-			e.serveQueue(q)
+			e.serveQueue(q, tryAll)
 		}
 	}
 	clear(b.ready)
 	b.ready = b.ready[:0]
 }
 
-func (e *Engine) serveQueue(q *queue) {
+func (e *Engine) serveQueue(q *queue, tryAll bool) {
 	for next := q.clients.Front(); next != nil; {
 		c := next.Value.(*Client)
 		next = next.Next()
@@ -207,7 +209,7 @@ func (e *Engine) serveQueue(q *queue) {
 		if kind != q.kind && !q.whenGone {
 			return
 		}
-		if (c.state != blocked || !e.retry(c)) && q.rivals != "" {
+		if (c.state != blocked || !e.retry(c)) && q.rivals != "" && !tryAll {
 			return
 		}
 	}

@@ -34,6 +34,13 @@ func (o *observer) Changed(db int, key []byte) {
 
 func (o *observer) Ready(db int, key []byte) { o.blocking.signal(o.blocking.keys.get(db, key)) }
 
+func (o *observer) AllReady(db int, name []byte) {
+	if key := o.blocking.keys.get(db, name); key != nil {
+		key.tryAll = true
+		o.blocking.signal(key)
+	}
+}
+
 func (o *observer) Replaced(db int, affected func(key []byte) bool) {
 	for key, watchers := range o.watchers.in(db) {
 		if affected([]byte(key)) {

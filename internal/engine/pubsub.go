@@ -142,7 +142,7 @@ func (e *Engine) DropUnauthorized() {
 
 func (e *Engine) publish(s scope) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		if err := tx.Publish(args[1], args[2], s == shards); err != nil {
+		if err := tx.Publish(args[1], args[2], s == shards, e.Full()); err != nil {
 			return err
 		}
 		n := len(e.topics[s].Subscribers(args[1]))

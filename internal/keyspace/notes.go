@@ -21,6 +21,8 @@ type Observer interface {
 	Changed(db int, key []byte)
 	// Ready reports that a client blocked on key should try again.
 	Ready(db int, key []byte)
+	// AllReady is Ready for every such client, even one behind a rival that waits.
+	AllReady(db int, key []byte)
 	// Replaced reports that a whole database was flushed or swapped. affected
 	// tells whether that changed a given key.
 	Replaced(db int, affected func(key []byte) bool)
@@ -34,6 +36,7 @@ type noteKind byte
 const (
 	noteChange noteKind = iota
 	noteReady
+	noteAllReady
 	noteReplaced
 	noteEvent
 	noteMessage
@@ -78,6 +81,8 @@ func (n *note) tell(o Observer) {
 		o.Changed(n.db, n.key)
 	case noteReady:
 		o.Ready(n.db, n.key)
+	case noteAllReady:
+		o.AllReady(n.db, n.key)
 	case noteReplaced:
 		o.Replaced(n.db, n.affected)
 	case noteEvent:
@@ -103,6 +108,9 @@ func (tx *Tx) noteChanged(key []byte) { tx.noteKey(noteChange, key) }
 
 // wake lets clients blocked on key try again, without counting as a change.
 func (tx *Tx) wake(key []byte) { tx.noteKey(noteReady, key) }
+
+// wakeAll has every one of them try, since how they wait may have to change.
+func (tx *Tx) wakeAll(key []byte) { tx.noteKey(noteAllReady, key) }
 
 // Wants reports whether notifications of class are published.
 func (tx *Tx) Wants(class config.Events) bool {
@@ -168,10 +176,11 @@ func (tx *Tx) announce(key []byte, was, is Kind) {
 }
 
 // Publish sends message to channel's subscribers if the transaction commits.
-func (tx *Tx) Publish(channel, message []byte, sharded bool) error {
+// If full is not nil, it is the error for a message that a stream would store.
+func (tx *Tx) Publish(channel, message []byte, sharded bool, full error) error {
 	kind := noteShardMessage
 	if !sharded {
-		if err := tx.capture(channel, message); err != nil {
+		if err := tx.capture(channel, message, full); err != nil {
 			return err
 		}
 		kind = noteMessage

@@ -57,10 +57,11 @@ func (tx *Tx) ownStream(key []byte) (Stream, error) {
 
 func (tx *Tx) streamOf(key []byte, v *streamValue) Stream {
 	s := Stream{tx: tx, key: key, value: v}
-	s.op.Loader, s.op.ChunkBytes, s.op.NodeEntries = tx.loader(), tx.Config.ChunkBytes, tx.Config.StreamNodeEntries
+	var sealedBytes int64
 	if v != nil {
-		s.data = v.data
+		s.data, sealedBytes = v.data, v.data.SealedBytes()
 	}
+	s.op.Loader, s.op.ChunkBytes, s.op.NodeEntries = tx.loader(), tx.chunkBytes(sealedBytes), tx.Config.StreamNodeEntries
 	if tx.undoable() {
 		s.op.Undo = (*undoSteps)(tx)
 	}

@@ -93,7 +93,7 @@ func (tx *Tx) stillCaptures(c *capturer) bool {
 
 // capture is called for each PUBLISH, before the message is noted. The message
 // goes to every stream that captures it, or to none.
-func (tx *Tx) capture(channel, message []byte) error {
+func (tx *Tx) capture(channel, message []byte, full error) error {
 	type match struct {
 		db int
 		*capturer
@@ -124,6 +124,9 @@ func (tx *Tx) capture(channel, message []byte) error {
 			s, _ := tx.ownStream(m.key)
 			if !s.Exists() { // it has expired
 				continue
+			}
+			if full != nil {
+				return full
 			}
 			id, err := s.NextID()
 			if checking && err == nil {

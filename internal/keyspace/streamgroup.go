@@ -55,7 +55,7 @@ func (s *Stream) SetPolicy(g *stream.Group, p stream.Policy) error {
 	g.SetPolicy(&s.op, p)
 	putPolicy(s.tx.log(opGroupPolicy, s.key), g)
 	s.armAll()
-	s.tx.wake(s.key)
+	s.tx.wakeAll(s.key)
 	return nil
 }
 

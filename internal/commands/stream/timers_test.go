@@ -138,6 +138,9 @@ func TestFatalAndLostEntriesAreNotRedelivered(t *testing.T) {
 	q.pass(100)
 	q.wantIDs("3-0", q.do("XREADGROUP GROUP g c NOACK STREAMS jobs >"))
 	q.want(`[["1-0", "", :-1, :1]]`, "XPENDING jobs g - + 9")
+	if lost, again := q.Info("stats", "stream_lost_entries"), q.Info("stats", "stream_redelivered"); lost != "1" || again != "1" {
+		t.Errorf("counted %s lost and %s redelivered, want one of each", lost, again)
+	}
 }
 
 func TestDeadLettersNeedNoReader(t *testing.T) {
@@ -174,9 +177,10 @@ func TestRedriveKeepsBodiesForOneGroup(t *testing.T) {
 }
 
 func TestIdleConsumerGoesAndBlockedOneStays(t *testing.T) {
-	q := startQueue(t, 1, "XGROUP CONFIG jobs g REDELIVER 100000 CONSUMERTTL 1000")
+	q := startQueue(t, 1)
 	q.wantRead("1-0")
 	first, _ := q.block("first"), q.block("second")
+	q.do("XGROUP CONFIG jobs g REDELIVER 100000 CONSUMERTTL 1000")
 	q.pass(999)
 	q.want(`[["name", "g", "consumers", :3, …]]`, "XINFO GROUPS jobs")
 	q.pass(1)

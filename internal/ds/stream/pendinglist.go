@@ -46,8 +46,8 @@ const (
 	heldBuckets = 4096
 )
 
-func newPendingNode(parent *pendingNode, low ID) *pendingNode {
-	return &pendingNode{parent: parent, low: low, earliest: [orders]int64{Never, Never, Never}}
+func newPendingNode(low ID) *pendingNode {
+	return &pendingNode{low: low, earliest: [orders]int64{Never, Never, Never}}
 }
 
 func (n *pendingNode) records() []record { return n.array[n.start:] }
@@ -152,7 +152,7 @@ func (l *pendingList) last() ID {
 // put inserts r, or replaces and returns the record with its ID.
 func (l *pendingList) put(r record) (old record, replaced bool) {
 	if l.root == nil {
-		l.root = newPendingNode(nil, ID{})
+		l.root = newPendingNode(ID{})
 	}
 	leaf, i, found := l.locate(r.id)
 	if found {
@@ -220,7 +220,7 @@ func (n *pendingNode) insert(i int, r record) {
 
 // splitLeaf makes room for id at index i of a full leaf, and returns its place.
 func (l *pendingList) splitLeaf(leaf *pendingNode, i int, id ID) (*pendingNode, int) {
-	right := newPendingNode(nil, id)
+	right := newPendingNode(id)
 	if l.top.Less(id) { // IDs mostly rise, so leave the leaf full
 		if right.array, l.spare = l.spare, nil; right.array == nil {
 			right.array = make([]record, 0, leafRecords)
@@ -244,7 +244,7 @@ func (l *pendingList) splitLeaf(leaf *pendingNode, i int, id ID) (*pendingNode, 
 func (l *pendingList) attach(left, right *pendingNode) {
 	parent := left.parent
 	if parent == nil {
-		l.root = newPendingNode(nil, ID{})
+		l.root = newPendingNode(ID{})
 		l.root.adopt(left, right)
 		return
 	}
@@ -257,7 +257,7 @@ func (l *pendingList) attach(left, right *pendingNode) {
 	if children[fanout] == right {
 		at = fanout
 	}
-	uncle := newPendingNode(nil, children[at].low)
+	uncle := newPendingNode(children[at].low)
 	uncle.adopt(children[at:]...)
 	for bucket, count := range uncle.held {
 		parent.held[bucket] -= count
