@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/servertest"
@@ -30,4 +31,17 @@ func TestDaemonizeReturnsOnceServingOrWithTheReason(t *testing.T) {
 		_, err := os.Stat(pidFile)
 		return err != nil
 	})
+}
+
+func TestSIGTERMSavesWhenAskedTo(t *testing.T) {
+	t.Parallel()
+	addr, flags := freePort(t)
+	p := servertest.StartProcess(t, addr, "ready", append([]string{binary(t), "--dir", t.TempDir(),
+		"--appendonly", "no", "--save", "", "--shutdown-on-sigterm", "save"}, flags...)...)
+	p.Dial().Must("SET", "k", "v")
+	if status := p.Stop(syscall.SIGTERM); status != 0 {
+		t.Errorf("exit status %d:\n%s", status, p.Log())
+	}
+	p.Restart()
+	p.Dial().Want(`"v"`, "GET", "k")
 }

@@ -83,7 +83,8 @@ func (l *ledger) run(t *testing.T, c ledgerClients, count, checkpointEvery int) 
 		raise(&l.shown, c.reader.Do("GET", l.key("count")).Int())
 		var r servertest.Reply
 		for range commands {
-			if r = c.writer.Read(); r.Kind == servertest.Broken {
+			// With no cache to spare, a failed checkpoint refuses writes at once.
+			if r = c.writer.Read(); r.Kind == servertest.Broken || r.Matches("-MISCONF …") {
 				return
 			}
 		}

@@ -186,3 +186,41 @@ func TestTheWallClockSteppingBackUndoesNothing(t *testing.T) {
 	c.Want(":0", "EXISTS", "k")
 	c.Want(`"`+strings.TrimSuffix(first, "0")+`1"`, "XADD", "s", "*", "f", "v")
 }
+
+func TestAWorkerIsNotIdleJustAfterALongWait(t *testing.T) {
+	t.Parallel()
+	clock := servertest.NewClock()
+	s := servertest.Start(t, servertest.Options{Clock: clock, Settings: []string{"timeout", "10"}})
+	worker := s.Dial()
+	worker.Send([]string{"BLPOP", "q", "0"})
+	awaitInfo(t, s.Dial(), "blocked_clients", "1")
+	clock.Advance(time.Minute)
+	s.Dial().Must("RPUSH", "q", "job")
+	worker.Read()
+	clock.Advance(5 * time.Second)
+	worker.Want("+PONG", "PING")
+}
+
+func TestAClientThatDiesWithRepliesUnreadTakesNothing(t *testing.T) {
+	s := startWith(t, "client-output-pause", "1kb")
+	c, dying := s.Dial(), s.Dial()
+	c.Must("SETRANGE", "big", "20000000", "x")
+	c.Must("RPUSH", "q", "job")
+	dying.Send([]string{"GET", "big"}, []string{"BLPOP", "q", "0"})
+	awaitInfo(t, c, "keyspace_hits", "1")
+	dying.Close()
+	awaitInfo(t, c, "connected_clients", "1")
+	c.Want(":1", "LLEN", "q")
+}
+
+func TestAWriteAfterAPauseBeginsLogsTheExpiryThatItSaw(t *testing.T) {
+	t.Parallel()
+	clock := servertest.NewClock()
+	s := servertest.Start(t, servertest.Options{Clock: clock})
+	c := s.Dial()
+	c.Must("SET", "k", "v", "PX", "10")
+	clock.Step(time.Second) // no timer runs
+	c.Pipeline([]string{"MULTI"}, []string{"CLIENT", "PAUSE", "10", "WRITE"}, []string{"RPUSH", "k", "x"}, []string{"EXEC"})
+	s.Restart()
+	s.Dial().Want(`["x"]`, "LRANGE", "k", "0", "-1")
+}

@@ -12,7 +12,7 @@ const usage = `millrace is a durable message queue server that speaks Redis's pr
 
 Usage:
   millrace [redis.conf] [--name value ...]   serve
-  millrace export DIR NEWDIR                 write DIR's data as a folder that Redis loads
+  millrace export [--valkey] DIR NEWDIR      write DIR's data as a folder that Redis loads
   millrace --version
 
 Examples:

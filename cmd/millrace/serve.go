@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -45,8 +44,8 @@ func serve(args []string) error {
 		return err
 	}
 	// Until here a signal simply ends the process, which is safe at any moment.
-	signalled, restoreSignals := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer restoreSignals()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	if cfg.PidFile != "" {
 		if err := os.WriteFile(cfg.PidFile, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
 			logger.Warn("could not write the pidfile", "error", err)
@@ -56,17 +55,27 @@ func serve(args []string) error {
 	}
 	announce(logger, cfg, n)
 
-	select {
-	case <-signalled.Done():
-		restoreSignals() // a second one ends the process at once
-		logger.Info("stopping")
-	case <-n.Done():
-	}
-	if err := n.Close(); err != nil {
+	go stopOn(signals, n, logger)
+	if err := n.Err(); err != nil {
 		return err
 	}
 	logger.Info("stopped cleanly")
 	return nil
+}
+
+func stopOn(signals chan os.Signal, n *node.Node, logger *slog.Logger) {
+	for received := range signals {
+		signal.Stop(signals) // a second one ends the process at once
+		logger.Info("stopping")
+		options := n.Config().OnSIGTERM
+		if received == syscall.SIGINT {
+			options = n.Config().OnSIGINT
+		}
+		if n.Shutdown(options) != nil {
+			logger.Error("not stopping, since the data could not be saved; SHUTDOWN NOSAVE stops all the same")
+			signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+		}
+	}
 }
 
 func logLevel(name string) slog.Level {

@@ -127,6 +127,7 @@ func (a *admin) infoStats(tx *keyspace.Tx, w io.Writer) {
 		{"stream_redelivered", tx.StreamStats().Redelivered},
 		{"stream_dead_lettered", tx.StreamStats().DeadLettered},
 		{"stream_lost_entries", tx.StreamStats().Lost},
+		{"migrate_cached_sockets", 0},
 		{"pubsub_channels", n.Channels},
 		{"pubsub_patterns", n.Patterns},
 		{"pubsubshard_channels", n.ShardChannels},

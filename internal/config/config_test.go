@@ -57,6 +57,13 @@ func TestFlagsWinOverTheFileAndItsIncludes(t *testing.T) {
 	}
 }
 
+func TestAFileBringsRedisDefaultsAndFlagsTakeItsForms(t *testing.T) {
+	c := load(t, write(t, t.TempDir(), "redis.conf", "dir /data\naclfile users.acl\nsave 1 1\n"), "--maxmemory 1kb", "--save")
+	if c.ACLFile != "/data/users.acl" || c.Bind[0] != "*" || c.MaxMemoryBytes != 1024 || len(c.SavePoints) > 0 {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestMistakesNameTheLineAndNoSecret(t *testing.T) {
 	for line, want := range map[string]string{
 		"prot 1":                   `"prot": unknown setting`,

@@ -44,7 +44,7 @@ repl-mptcp repl-ping-replica-period repl-ping-slave-period repl-timeout replica-
 replica-announced replica-full-sync-buffer-limit replica-ignore-disk-write-errors replica-ignore-maxmemory
 replica-lazy-flush replica-priority replica-read-only replica-serve-stale-data sanitize-dump-payload=yes server-cpulist
 server_cpulist set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 set-proc-title
-shutdown-on-sigint shutdown-on-sigterm shutdown-timeout slave-announce-ip slave-announce-port slave-ignore-maxmemory
+shutdown-timeout slave-announce-ip slave-announce-port slave-ignore-maxmemory
 slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data slot-migration-max-failover-repl-bytes
 slowlog-entry-max-argc slowlog-entry-max-string-len socket-mark-id
 stream-node-max-bytes=4096 supervised syslog-facility syslog-ident tcp-backlog=511 tls-auto-reload-interval tls-client-cert-file

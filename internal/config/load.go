@@ -25,7 +25,7 @@ type loader struct {
 func Load(args []string) (*Config, error) {
 	c := loader{Default(), map[string]bool{}}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "--") {
-		c.File, c.Dir = args[0], "."
+		c.File, c.Dir, c.Bind = args[0], ".", []string{"*", "-::*"} // Redis's defaults
 		if err := c.include(args[0], 0); err != nil {
 			return nil, err
 		}
@@ -35,20 +35,28 @@ func Load(args []string) (*Config, error) {
 	for len(args) > 0 {
 		name, isFlag := strings.CutPrefix(args[0], "--")
 		if !isFlag {
-			return nil, fmt.Errorf("unexpected argument %q: settings are given as --name value", args[0])
+			return nil, errors.New("only one config file is read; settings are given as --name value")
 		}
 		end := 1
 		for end < len(args) && !strings.HasPrefix(args[end], "--") {
 			end++
 		}
 		values := args[1:end]
-		if before, value, joined := strings.Cut(name, "="); joined {
-			name, values = before, append([]string{value}, values...)
+		if i := strings.IndexAny(name, "= "); i >= 0 { // the value is in the same argument
+			name, values = name[:i], append([]string{strings.TrimLeft(name[i+1:], " ")}, values...)
+		}
+		if strings.EqualFold(name, "save") && (len(values) == 0 || values[0] == `""`) {
+			values = []string{""}
 		}
 		if err := c.apply(name, values, 0); err != nil {
 			return nil, fmt.Errorf("--%s: %w", name, err)
 		}
 		args = args[end:]
+	}
+	for _, path := range []*string{&c.ACLFile, &c.LogFile, &c.PidFile, &c.UnixSocket, &c.TLSCertFile, &c.TLSKeyFile, &c.TLSCACertFile} {
+		if c.File != "" && *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(c.Dir, *path) // Redis makes dir its working directory
+		}
 	}
 	return c.Config, nil
 }

@@ -35,7 +35,7 @@ func (n *Network) settings() []Setting {
 		{Name: "port", Default: "6379", Fixed: true, Value: integer(&n.Port, 0, 65535),
 			Doc: "TCP port; 0 for none."},
 		{Name: "bind", Default: "127.0.0.1 -::1", Fixed: true, Words: true, Value: words(&n.Bind),
-			Doc: "Addresses to listen on. * and ::* are all; a leading - skips an address that the machine lacks."},
+			Doc: "Addresses to listen on. * and ::* are all; a leading - skips an address that the machine lacks. With a config file the default is all."},
 		{Name: "unixsocket", Fixed: true, Value: text(&n.UnixSocket),
 			Doc: "Path of a Unix socket to listen on."},
 		{Name: "unixsocketperm", Default: "700", Fixed: true, Value: permissions(&n.UnixSocketPerm),

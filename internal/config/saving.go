@@ -16,6 +16,8 @@ type Saving struct {
 	AppendDirname    string
 	AppendFilename   string
 	LoadTruncatedAOF bool
+	// OnSIGINT and OnSIGTERM hold options of SHUTDOWN.
+	OnSIGINT, OnSIGTERM []string
 }
 
 // A SavePoint asks for a save when the last is so old and so much has changed.
@@ -25,12 +27,17 @@ type SavePoint struct{ Seconds, Changes int64 }
 const RedisSavePoints = "3600 1 300 100 60 10000"
 
 func (s *Saving) settings() []Setting {
+	shutdownOptions := []string{"default", "save", "nosave", "now", "force"}
 	return []Setting{
 		{Name: "save", Words: true, Repeats: true, Value: savePoints(&s.SavePoints),
 			Doc: "Pairs of seconds and changes after which the RDB file is written. Under appendonly no the default is " +
 				RedisSavePoints + "."},
 		{Name: "stop-writes-on-bgsave-error", Default: "yes", Value: yesNo(&s.StopOnSaveError),
 			Doc: "Under appendonly no with save points, refuse writes while the RDB file cannot be written."},
+		{Name: "shutdown-on-sigint", Default: "default", Words: true, Value: words(&s.OnSIGINT, shutdownOptions...),
+			Doc: "How SIGINT stops the server: default, or SHUTDOWN's options save, nosave, now and force."},
+		{Name: "shutdown-on-sigterm", Default: "default", Words: true, Value: words(&s.OnSIGTERM, shutdownOptions...),
+			Doc: "The same for SIGTERM."},
 		{Name: "dbfilename", Default: "dump.rdb", Fixed: true, Value: fileName(&s.DBFilename),
 			Doc: "Name of the RDB file in dir."},
 		{Name: "appenddirname", Default: "appendonlydir", Fixed: true, Value: fileName(&s.AppendDirname),

@@ -17,10 +17,17 @@ func text(p *string) Value {
 	}
 }
 
-func words(p *[]string) Value {
+// words is a list, of any words unless choices are given.
+func words(p *[]string, choices ...string) Value {
 	return Value{
 		Get: func() string { return strings.Join(*p, " ") },
-		Set: func(s string) error { *p = strings.Fields(s); return nil },
+		Set: func(s string) (err error) {
+			*p = strings.Fields(s)
+			for i := 0; i < len(*p) && choices != nil && err == nil; i++ {
+				err = oneOf(&(*p)[i], choices...).Set((*p)[i])
+			}
+			return err
+		},
 	}
 }
 

@@ -145,7 +145,7 @@ func (e *Engine) stopWaiting(c *Client) {
 
 // endWait answers the command that c has been waiting in, without running it.
 func (e *Engine) endWait(c *Client, reply func(w *resp.Writer)) {
-	if !c.silent && c.skips == 0 {
+	if !c.muted() {
 		reply(e.writer(c))
 	}
 	e.stopWaiting(c)

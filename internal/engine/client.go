@@ -21,8 +21,8 @@ type Client struct {
 	Name, LibName, LibVersion string
 	User                      *acl.User
 	NoTouch, NoEvict          bool
-	// Buffered is the size of the input that is not yet a whole request. The
-	// transport keeps it up to date.
+	// Buffered is the memory that holds input which is not yet a whole request.
+	// The transport keeps it up to date.
 	Buffered atomic.Int64
 
 	db int
@@ -152,10 +152,18 @@ func (e *Engine) HangUp(c *Client, lastWords error) {
 		e.Counters.CountError(lastWords.Error())
 		e.writer(c).Error(lastWords)
 	}
-	if lastWords != nil || c.state != stalled && c.state != parked {
+	if lastWords != nil || !c.owed() {
 		e.Close(c)
 	}
 }
+
+// owed reports whether c, although it has hung up, has requests that will finish
+// by themselves and may still get their replies.
+func (c *Client) owed() bool {
+	return (c.state == stalled || c.state == parked) && c.waiter == nil && !c.out.isShut()
+}
+
+func (c *Client) muted() bool { return c.silent || c.skips > 0 }
 
 // Close forgets c, and closes its connection once its output has left.
 func (e *Engine) Close(c *Client) {
@@ -216,14 +224,19 @@ func (e *Engine) writer(c *Client) *resp.Writer {
 }
 
 func (c *Client) outputLimit(cfg *config.Config) config.OutputLimit {
-	const loginBytes = 64 << 10
-	switch {
-	case c.restricted.Load():
-		return config.OutputLimit{HardBytes: loginBytes}
-	case c.subscriptions > 0 || c.monitor:
+	if c.subscriptions > 0 || c.monitor {
 		return cfg.Output.PubSub
 	}
 	return cfg.Output.Normal
+}
+
+// pauseBytes is the unsent output at which c's commands wait.
+func (c *Client) pauseBytes(cfg *config.Config) int64 {
+	const loginBytes = 64 << 10
+	if c.restricted.Load() {
+		return loginBytes
+	}
+	return int64(cfg.OutputPauseBytes)
 }
 
 func (c *Client) unsentBytes() int64 { return c.out.unsent.Load() + int64(c.w.Len()) }
@@ -250,7 +263,7 @@ func (e *Engine) seal(c *Client, index uint64) {
 	p := c.parcel
 	p.data, p.index, c.parcel = c.w.Bytes(), index, nil
 	c.w.Reset(nil)
-	c.bytesOut += int64(len(p.data))
+	c.bytesOut, c.active = c.bytesOut+int64(len(p.data)), e.elapsed
 	e.Counters.OutputBytes += int64(len(p.data))
 	c.out.add(p)
 	switch c.state {

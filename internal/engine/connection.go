@@ -51,7 +51,6 @@ func (e *Engine) signIn(name, password []byte) error {
 	}
 	e.current.User = u
 	e.current.restricted.Store(false)
-	e.current.w.MaxBytes = int(e.current.outputLimit(e.Config()).HardBytes)
 	return nil
 }
 

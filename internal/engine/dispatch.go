@@ -30,6 +30,10 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 		e.Close(c)
 		return true
 	}
+	if err == nil && c.hungUp && spec.Flags.Has(command.Blocking) {
+		e.Close(c) // it would take what nobody is there to receive
+		return true
+	}
 	if err == nil {
 		err = e.admit(c, spec, args)
 	}
@@ -53,7 +57,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if c.waiter != nil {
 		e.stopWaiting(c)
 	}
-	if c.silent || c.skips > 0 {
+	if c.muted() {
 		c.skips = max(0, c.skips-1)
 		if err != nil || spec.Flags&confirmsSubscription != confirmsSubscription {
 			w.Truncate(start)
@@ -62,7 +66,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if e.busy == nil {
 		e.commit()
 	}
-	if c.state == running && (c.unsentBytes() >= int64(e.tx.Config.OutputPauseBytes) || w.Overflowed()) {
+	if c.state == running && (c.unsentBytes() >= c.pauseBytes(e.tx.Config) || w.Overflowed()) {
 		e.stall(c)
 	}
 	return true
@@ -192,7 +196,8 @@ func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 		CanWait: e.context == fromClient,
 		Parks:   c.parks,
 		NoTouch: c.NoTouch,
-		Paused:  e.pause.active,
+		// A transaction that pauses may go on to write, which must see expiry logged.
+		Paused: e.pause.active && !spec.Flags.Has(command.Write|command.MayWrite),
 	}
 	if !c.User.Unrestricted {
 		tx.Mode.Rights = c.User
@@ -217,12 +222,18 @@ func (e *Engine) nested(context string, spec *command.Spec, args [][]byte, w *re
 	if err != nil {
 		e.Counters.Commands[spec.ID].Rejected++
 	} else {
+		// Reading the clock would cost a short script or transaction a tenth of its speed.
+		timed, took := context == fromMulti && !spec.Flags.Has(command.Fast), untimed
+		if timed {
+			took = e.Clock.Elapsed()
+		}
 		if err = e.call(spec, args, w); err != nil {
 			w.Truncate(start)
 		}
-		// Only the outermost command is timed: reading the clock would cost a
-		// short script a tenth of its speed.
-		e.observe(spec, args, 0, err)
+		if timed {
+			took = e.Clock.Elapsed() - took
+		}
+		e.observe(spec, args, took, err)
 	}
 	e.context, e.tx.Mode = outer, mode
 	return err

@@ -48,7 +48,7 @@ func (e *Engine) sweepClients() {
 		switch idle := e.elapsed - c.active; {
 		case c.state == running && c.subscriptions == 0 && !c.monitor && idleLimit > 0 && idle > idleLimit,
 			e.mustSignIn(c) && idle > loginTime:
-			e.Kill(c)
+			e.Close(c)
 		case e.overOutputLimit(c):
 			e.cutOff(c, "client-output-buffer-limit", &e.Counters.OutputCutoffs)
 		default:

@@ -10,6 +10,8 @@ import (
 	"github.com/millrace-mq/millrace/internal/stats"
 )
 
+const untimed = time.Duration(-1)
+
 // observe records a command that has run, for INFO, SLOWLOG, LATENCY and MONITOR.
 func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, err error) {
 	cfg, counts := e.tx.Config, &e.Counters.Commands[spec.ID]
@@ -22,7 +24,7 @@ func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, 
 	if len(e.monitors) > 0 && !spec.IsScripting() {
 		e.monitor(spec, args)
 	}
-	if e.context != fromClient {
+	if took == untimed {
 		return
 	}
 	if counts.Time += took; cfg.LatencyTracking {

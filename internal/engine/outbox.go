@@ -170,6 +170,12 @@ func (o *outbox) close(atOnce bool) {
 	o.settle()
 }
 
+func (o *outbox) isShut() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.closed
+}
+
 func (o *outbox) whenDrained(f func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

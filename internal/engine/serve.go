@@ -86,12 +86,15 @@ func (e *Engine) runResumed() {
 	e.serveBlocked()
 	for i := 0; i < len(e.resumed); i++ {
 		c := e.resumed[i]
+		if c.out.isShut() {
+			e.Close(c)
+		}
 		c.heldAt = e.run(c, &c.held, c.heldAt, min(c.held.Len(), c.heldAt+turnRequests))
 		c.dropDone()
 		switch {
 		case c.state == running && c.held.Len() > 0:
 			e.stall(c)
-		case c.hungUp && c.state != stalled && c.state != parked:
+		case c.hungUp && !c.owed():
 			e.Close(c)
 		}
 		e.serveBlocked()
@@ -140,11 +143,17 @@ func (Offload) Error() string { return "engine: the command goes on outside the 
 
 func (e *Engine) offload(c *Client, work Offload) {
 	c.state = parked
+	muted := c.muted()
 	go func() {
-		err := work(func(encoded []byte) error { return e.stream(c, encoded) })
+		err := work(func(encoded []byte) error {
+			if muted {
+				return nil
+			}
+			return e.stream(c, encoded)
+		})
 		e.enterIdle()
 		defer e.leave()
-		if err != nil {
+		if err != nil && !muted {
 			e.writer(c).Error(err)
 		}
 		e.resume(c)

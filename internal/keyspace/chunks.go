@@ -22,12 +22,7 @@ var _, _ chunked = (*listValue)(nil), (*streamValue)(nil)
 
 func (v *streamValue) chunks() iter.Seq[*chunk.Chunk] { return v.data.Chunks() }
 
-func (v *streamValue) sealedBytes() int64 {
-	for range v.chunks() {
-		return v.data.Bytes() // with the open tail, which is small beside them
-	}
-	return 0
-}
+func (v *streamValue) sealedBytes() int64 { return v.data.SealedBytes() }
 
 // chunks is the [chunk.Loader] of a Tx.
 type chunks struct {

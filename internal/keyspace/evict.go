@@ -29,19 +29,17 @@ func (tx *Tx) Evict(limit int64, paused bool) bool {
 func (tx *Tx) victim() (db int, key []byte) {
 	policy, worst := tx.Config.MaxMemoryPolicy, int64(math.MinInt64)
 	for i, d := range tx.dbs[1:] {
-		eligible := d.keys.Len()
+		eligible, draw := d.keys.Len(), d.keys.Random
 		if policy.Volatile() {
-			eligible = d.keys.Expiring()
+			eligible, draw = d.keys.Expiring(), d.keys.RandomExpiring
 		}
 		if policy == config.NoEviction {
 			eligible = 0
 		}
-		for samples := min(eligible, tx.Config.EvictionSamples); samples > 0; {
-			if r := d.keys.Random(tx.Rand); r.DeadlineMs != 0 || !policy.Volatile() {
-				samples--
-				if score := tx.expendability(&r); score > worst {
-					worst, db, key = score, i, append([]byte{}, r.Key...)
-				}
+		for range min(eligible, tx.Config.EvictionSamples) {
+			r := draw(tx.Rand)
+			if score := tx.expendability(&r); score > worst {
+				worst, db, key = score, i, append([]byte{}, r.Key...)
 			}
 		}
 	}

@@ -12,7 +12,7 @@ const (
 	opStringPatch                        // offset, text
 )
 
-// KeepDeadline, given as a deadline, leaves the key's own.
+// KeepDeadline is given as a deadline to leave the key's own.
 const KeepDeadline = -1
 
 // shortStringBytes is the longest string kept inside the table's record.

@@ -14,9 +14,6 @@ func (tx *Tx) Save() Savepoint {
 	return Savepoint{len(tx.journal.Buf), len(tx.undo), len(tx.notes.all), tx.Stats.Changes}
 }
 
-// Wrote reports whether data has changed since s.
-func (tx *Tx) Wrote(s Savepoint) bool { return len(tx.journal.Buf) > s.effects }
-
 // Release keeps what has happened since s.
 func (tx *Tx) Release(Savepoint) {
 	if tx.undoDepth--; tx.undoDepth == 0 {

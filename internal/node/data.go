@@ -45,7 +45,9 @@ func (n *Node) open(tx *keyspace.Tx, o Options) (err error) {
 	if err != nil {
 		return errors.Join(err, n.closeData(false))
 	}
-	n.saver.start()
+	if n.saver.start(); n.log != nil {
+		n.log.Start()
+	}
 	return nil
 }
 

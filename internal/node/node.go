@@ -90,6 +90,9 @@ func (n *Node) Addrs() (addrs []net.Addr) {
 	return addrs
 }
 
+// Config returns the current settings, which are read-only.
+func (n *Node) Config() *config.Config { return n.engine.Config() }
+
 // Commands returns the command table.
 func (n *Node) Commands() *command.Table { return n.engine.Table }
 

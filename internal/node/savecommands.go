@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -135,29 +136,66 @@ func (s *saver) shutdown(_ *keyspace.Tx, args [][]byte, _ *resp.Writer) error {
 		return e.Busy()
 	}
 	// As in Redis, the end of the connection is the only reply.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if given["nosave"] || !given["save"] && len(e.Config().SavePoints) == 0 {
-		s.farewell = saveNothing
+	if !s.savesOnShutdown(given) {
 		e.Close(e.Current())
 		go s.closeNode()
 		return nil
 	}
-	// Saving before the stop lets the server go on if the save fails.
-	save := s.begin()
 	return engine.Offload(func(func([]byte) error) error {
-		farewell := saveIfChanged
-		if err := save(); err != nil && !given["force"] {
+		if s.saveAndClose(given["force"]) != nil {
 			return resp.Error("ERR Errors trying to SHUTDOWN. Check logs.")
-		} else if err != nil {
-			farewell = saveNothing
 		}
-		s.mu.Lock()
-		s.farewell = farewell
-		s.mu.Unlock()
-		s.closeNode()
 		return nil
 	})
+}
+
+// Shutdown stops the node as SHUTDOWN with these options does. If it returns an
+// error, a save has failed and the node goes on.
+func (n *Node) Shutdown(options []string) error {
+	given := map[string]bool{}
+	for _, option := range options {
+		given[option] = true
+	}
+	if n.saver.savesOnShutdown(given) {
+		return n.saver.saveAndClose(given["force"])
+	}
+	n.saver.closeNode()
+	return nil
+}
+
+func (s *saver) savesOnShutdown(given map[string]bool) bool {
+	if given["save"] || !given["nosave"] && len(s.node.engine.Config().SavePoints) > 0 {
+		return true
+	}
+	s.setFarewell(saveNothing)
+	return false
+}
+
+func (s *saver) setFarewell(f farewell) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.farewell = f
+}
+
+// saveAndClose saves before the stop, so that the server can go on if that fails.
+func (s *saver) saveAndClose(force bool) error {
+	var save func() error
+	err := s.node.engine.Do(func(*keyspace.Tx) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		save = s.begin()
+		return nil
+	})
+	switch err = errors.Join(err, save()); {
+	case err == nil:
+		s.setFarewell(saveIfChanged)
+	case force:
+		s.setFarewell(saveNothing)
+	default:
+		return err
+	}
+	s.closeNode()
+	return nil
 }
 
 func (s *saver) closeNode() {

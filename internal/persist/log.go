@@ -76,12 +76,11 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 	return l, nil
 }
 
-// Last implements [engine.Log]. An engine asks as it starts, and the periodic
-// work, which needs a running engine, starts with it.
-func (l *Log) Last() uint64 {
-	l.scheduleTick()
-	return l.store.Last()
-}
+// Start begins the periodic work, once the engine is running.
+func (l *Log) Start() { l.scheduleTick() }
+
+// Last implements [engine.Log].
+func (l *Log) Last() uint64 { return l.store.Last() }
 
 // Commit implements [engine.Log].
 func (l *Log) Commit(index uint64, effects []byte) error {

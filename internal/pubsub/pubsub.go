@@ -29,6 +29,7 @@ type Topics[S comparable] struct {
 type Topic[S comparable] struct {
 	Name        []byte
 	Subscribers []S
+	place       int // among the patterns with its prefix
 }
 
 type lengthCount struct{ length, count int }
@@ -47,6 +48,7 @@ func (t *Topics[S]) Add(s S, name string) {
 		t.byName[name] = topic
 		if t.Patterns {
 			prefix := literalPrefix(name)
+			topic.place = len(t.byPrefix[prefix])
 			t.byPrefix[prefix] = append(t.byPrefix[prefix], topic)
 			t.countLength(len(prefix), 1)
 		}
@@ -77,8 +79,10 @@ func (t *Topics[S]) Remove(s S, name string) {
 	}
 	if delete(t.byName, name); t.Patterns {
 		prefix := literalPrefix(name)
-		t.byPrefix[prefix] = slices.DeleteFunc(t.byPrefix[prefix], func(other *Topic[S]) bool { return other == topic })
-		if len(t.byPrefix[prefix]) == 0 {
+		group := t.byPrefix[prefix]
+		moved := group[len(group)-1]
+		group[topic.place], moved.place = moved, topic.place
+		if t.byPrefix[prefix] = slices.Delete(group, len(group)-1, len(group)); len(group) == 1 {
 			delete(t.byPrefix, prefix)
 		}
 		t.countLength(len(prefix), -1)

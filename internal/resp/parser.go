@@ -21,8 +21,8 @@ const (
 	minBufferBytes = 2 << 10
 	// readBytes is how far a buffer grows only to make fewer reads.
 	readBytes = 256 << 10
-	// keptBytes is the largest buffer that outlives the request it grew for.
-	keptBytes = 4 << 20
+	// KeptBytes is the largest buffer that outlives the request it grew for.
+	KeptBytes = 4 << 20
 	// batchRequests bounds one client's turn, so that others get theirs.
 	batchRequests = 512
 	// countBytes bounds a line that should hold nothing but a number.
@@ -53,7 +53,7 @@ func (p *Parser) Space() []byte {
 		if len(p.buf) == size || p.start > 0 {
 			size = max(2*size, minBufferBytes)
 		}
-	case size > keptBytes && len(rest) < readBytes/2:
+	case size > KeptBytes && len(rest) < readBytes/2:
 		size = readBytes
 	}
 	if size != cap(p.buf) {
@@ -70,6 +70,9 @@ func (p *Parser) Filled(n int) { p.buf = p.buf[:len(p.buf)+n] }
 
 // Buffered returns the number of bytes received and not yet returned.
 func (p *Parser) Buffered() int { return len(p.buf) - p.start }
+
+// Size returns the memory that the buffer holds.
+func (p *Parser) Size() int { return cap(p.buf) }
 
 // Next returns the next complete requests, valid until the next call, or none
 // if more bytes are needed. It returns an error only once the requests before
@@ -186,11 +189,8 @@ func (p *Parser) inline(in []byte, limits *Limits) (int, error) {
 	if limits.Unauthenticated {
 		maxBytes = min(maxBytes, loginBulkBytes)
 	}
-	end := bytes.IndexByte(in[p.checkedBytes:], '\n')
-	complete := end >= 0
-	if end += p.checkedBytes; !complete {
-		end = len(in)
-	}
+	unchecked, _, complete := bytes.Cut(in[p.checkedBytes:], []byte("\n"))
+	end := p.checkedBytes + len(unchecked)
 	switch {
 	case end > maxBytes:
 		return 0, Error("ERR Protocol error: too big inline request")

@@ -1,6 +1,11 @@
 package server
 
-import "net"
+import (
+	"bufio"
+	"net"
+)
+
+const tlsRecordBytes = 16 << 10
 
 // netConn is the transport that works for any connection, TLS included: it has
 // a goroutine to read, and borrows one to write.
@@ -19,8 +24,14 @@ func (c *netConn) Close() error {
 }
 
 func (c *netConn) read(s *session) {
+	// The wait for input holds this small buffer, not one of the shared ones.
+	in := bufio.NewReaderSize(c.Conn, tlsRecordBytes)
 	for open := true; open; s.engine.Flush(false) {
-		n, err := c.Read(s.parser.Space())
+		n := 0
+		_, err := in.Peek(1)
+		if space := s.space(); err == nil {
+			n, err = in.Read(space)
+		}
 		open = s.received(n, err != nil)
 	}
 }

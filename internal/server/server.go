@@ -25,6 +25,7 @@ type Server struct {
 	engine     *engine.Engine
 	listeners  []net.Listener
 	loops      loops
+	parsers    sync.Pool
 	maxClients int // that the limit on open files leaves room for
 	accepting  sync.WaitGroup
 	open       sync.WaitGroup // connections not yet closed
@@ -42,6 +43,7 @@ func Serve(e *engine.Engine, listeners []net.Listener) *Server {
 		limit := int(min(files.Cur, math.MaxInt32))
 		s.maxClients = max(limit/2, limit-reservedFiles)
 	}
+	s.parsers.New = func() any { return new(resp.Parser) }
 	s.startLoops()
 	for _, l := range listeners {
 		s.accepting.Go(func() { s.accept(l) })
@@ -75,7 +77,7 @@ func (s *Server) accept(l net.Listener) {
 func (s *Server) admit(conn transport, peer engine.Peer) {
 	client, err := s.engine.Connect(conn, peer, s.maxClients)
 	if err == nil {
-		conn.read(&session{engine: s.engine, client: client})
+		conn.read(&session{engine: s.engine, client: client, parsers: &s.parsers})
 		return
 	}
 	var w resp.Writer

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net"
+	"sync"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/engine"
@@ -13,10 +14,21 @@ import (
 type session struct {
 	engine *engine.Engine
 	client *engine.Client
-	parser resp.Parser
+	// parser is nil between requests, so that idle connections hold no buffer
+	// and busy ones share a few that stay in the processor's cache.
+	parser  *resp.Parser
+	parsers *sync.Pool
 }
 
-// received runs the requests that n more bytes in the parser's Space complete.
+// space returns room for the next read, to be followed by received.
+func (s *session) space() []byte {
+	if s.parser == nil {
+		s.parser = s.parsers.Get().(*resp.Parser)
+	}
+	return s.parser.Space()
+}
+
+// received runs the requests that n more bytes in space complete.
 // ended says that no more will come. It reports whether to go on reading. The
 // engine closes the connection once the replies have left.
 func (s *session) received(n int, ended bool) bool {
@@ -32,7 +44,14 @@ func (s *session) received(n int, ended bool) bool {
 			break
 		}
 	}
-	if s.client.Buffered.Store(int64(s.parser.Buffered())); ended {
+	held := s.parser.Size()
+	if s.parser.Buffered() == 0 {
+		if held <= resp.KeptBytes {
+			s.parsers.Put(s.parser)
+		}
+		s.parser, held = nil, 0
+	}
+	if s.client.Buffered.Store(int64(held)); ended {
 		s.engine.HangUp(s.client, nil)
 	}
 	return !ended

@@ -24,8 +24,9 @@ type Options struct {
 	ListenAt net.Addr
 }
 
-// TinyChunks returns settings under which a few elements fill a chunk.
-func TinyChunks() []string { return []string{"chunk-bytes", "64"} }
+// TinyChunks returns settings under which a few elements fill a chunk, and
+// every sealed chunk soon spills and is read back from disk.
+func TinyChunks() []string { return []string{"chunk-bytes", "64", "chunk-cache-bytes", "0"} }
 
 // NewClock returns a fake clock, which always starts at the same moment.
 func NewClock() *clock.Fake { return clock.NewFake(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)) }

@@ -127,3 +127,23 @@ func (d *Dict[R]) Sample(r *rand.Rand, count int, visit func(Entry[R])) {
 		}
 	}
 }
+
+// RandomExpiring returns some entry that has a deadline. There must be one.
+func (d *Dict[R]) RandomExpiring(r *rand.Rand) (e Entry[R]) {
+	p := &d.only
+	if t := d.table; t != nil {
+		for i := r.IntN(len(t.pages)); p == &d.only || p.expiring == 0; i = (i + 1) % len(t.pages) {
+			p = &t.pages[i]
+		}
+	}
+	skip := r.IntN(int(p.expiring))
+	for at, h := range p.records {
+		if h.has(hasDeadline) {
+			if skip--; skip < 0 {
+				p.load(at, &e)
+				break
+			}
+		}
+	}
+	return e
+}
