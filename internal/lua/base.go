@@ -40,7 +40,7 @@ func (s *State) openBase() {
 
 func baseAssert(s *State, args Args) Value {
 	if !s.AnyArg(args, 1).Truthy() {
-		s.Errorf("%s", s.OptionalString(args, 2, "assertion failed!"))
+		return s.raiseAt(String(s.OptionalString(args, 2, "assertion failed!")), 1)
 	}
 	return s.Return(args...)
 }
@@ -63,16 +63,15 @@ func baseCollectGarbage(s *State, args Args) Value {
 }
 
 func baseError(s *State, args Args) Value {
-	s.raise(args.At(1), s.OptionalInt(args, 2, 1))
-	return Value{}
+	return s.raiseAt(args.At(1), s.OptionalInt(args, 2, 1))
 }
 
-// raise throws v, after the position at a level if v is text.
-func (s *State) raise(v Value, level int) {
+// raiseAt is Raise, after the position at a level if v is text.
+func (s *State) raiseAt(v Value, level int) Value {
 	if v.IsText() && level > 0 {
-		s.throwAt(s.where(level), v)
+		v = s.located(s.where(level), v)
 	}
-	s.Throw(v)
+	return s.Raise(v)
 }
 
 // ProtectedCall is pcall, with any error value passed through convert.
@@ -80,7 +79,10 @@ func (s *State) ProtectedCall(args Args, convert func(Value) Value) Value {
 	fn := s.AnyArg(args, 1)
 	if err := s.Try(func() {
 		s.Push(Bool(true))
-		s.CallAndPush(fn, args[1:]...)
+		s.pushNativeFrame()
+		if s.callPushed(s.pushCall(fn, args[1:])) {
+			s.frame = s.frame.caller
+		}
 	}); err != nil {
 		return s.Return(Bool(false), convert(err.Value))
 	}
@@ -182,7 +184,7 @@ func baseToNumber(s *State, args Args) Value {
 	var f float64
 	var ok bool
 	if base := s.OptionalInt(args, 2, 10); base == 10 {
-		f, ok = s.toNumber(s.AnyArg(args, 1))
+		f, ok = s.ToNumber(s.AnyArg(args, 1))
 	} else {
 		text := s.StringArg(args, 1)
 		if base < 2 || base > 36 {

@@ -8,13 +8,6 @@ func (s *State) Call(fn Value, args ...Value) Value {
 	return v
 }
 
-// CallAndPush is Call, but pushes all the results.
-func (s *State) CallAndPush(fn Value, args ...Value) {
-	s.pushNativeFrame()
-	s.callPushed(s.pushCall(fn, args))
-	s.frame = s.frame.caller
-}
-
 // pushNativeFrame gives the running native function a frame. It needs one only
 // while it calls back, to be a level in error positions.
 func (s *State) pushNativeFrame() {
@@ -37,7 +30,9 @@ func (s *State) pushCall(fn Value, args []Value) (at int) {
 
 func (s *State) callForOne(fn Value, args ...Value) (first Value) {
 	at := s.pushCall(fn, args)
-	s.callPushed(at)
+	if !s.callPushed(at) {
+		panic(s.takeRaised())
+	}
 	if s.top > at {
 		first = s.stack[at]
 	}
@@ -46,8 +41,8 @@ func (s *State) callForOne(fn Value, args ...Value) (first Value) {
 }
 
 // callPushed replaces the function at a slot, and the arguments above it,
-// with its results.
-func (s *State) callPushed(at int) {
+// with its results. If it reports false, the call has ended in Raise.
+func (s *State) callPushed(at int) (returned bool) {
 	if s.goDepth++; s.goDepth >= maxGoDepth {
 		s.Errorf("C stack overflow")
 	}
@@ -56,6 +51,7 @@ func (s *State) callPushed(at int) {
 		s.execute()
 	}
 	s.goDepth--
+	return s.raised == nil
 }
 
 func (s *State) nextFrame() *frame {
@@ -80,6 +76,7 @@ const (
 	calledNative called = iota // the results are in place
 	calledLua                  // the new frame is ready to execute
 	calledYield                // the coroutine is to be suspended
+	calledRaise                // the call has ended in Raise
 )
 
 // begin starts a call of the value at a slot with the arguments up to end.
@@ -116,6 +113,7 @@ func (s *State) redirect(at int, register uint8) {
 // enter makes f the running frame, for the call that lies from f.result to top.
 func (s *State) enter(f *frame, fn *Function) {
 	p := fn.proto
+	s.work -= p.work
 	s.reserveStack(s.top + windowSize)
 	base := f.result + 1
 	given := s.top - base
@@ -141,6 +139,8 @@ func (s *State) finishNative(v Value, at, end int, wanted uint8) called {
 	case tagYield:
 		s.running.yieldedAt, s.running.wanted = at, wanted
 		return calledYield
+	case tagRaised:
+		return calledRaise
 	default:
 		s.stack[at] = v
 		s.place(at, s.stack[at:at+1], wanted)

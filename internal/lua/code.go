@@ -104,6 +104,7 @@ type chunk struct {
 type proto struct {
 	entry     *instruction // the no-op at the start of the code
 	params    int
+	work      int // of running through its code once
 	registers int
 	vararg    bool
 	captures  []capture

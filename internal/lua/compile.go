@@ -97,7 +97,7 @@ func (u *unit) function(tree *syntax.Function) *proto {
 	}
 	g.block(tree.Body)
 	g.emit(instruction{op: opReturn})
-	p.entry = &g.code[0]
+	p.entry, p.work = &g.code[0], len(g.code)>>codeShift
 	return p
 }
 

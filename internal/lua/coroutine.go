@@ -67,7 +67,7 @@ func coroutineWrap(s *State, args Args) Value {
 	co := coroutineCreate(s, args)
 	return s.NewFunction(func(s *State, args Args) Value {
 		if problem, failed := s.resume(co.coroutine(), args); failed {
-			s.raise(problem, 1)
+			return s.raiseAt(problem, 1)
 		}
 		return Pushed()
 	}, co)

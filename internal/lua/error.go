@@ -16,8 +16,8 @@ type Position struct {
 	Line   int
 }
 
-// throwAt raises a string or a number as a message that starts with a position.
-func (s *State) throwAt(p Position, message Value) {
+// located returns a string or a number as a message that starts with a position.
+func (s *State) located(p Position, message Value) Value {
 	b := s.NewBuilder()
 	if p.Line > 0 {
 		b.Add(p.Source)
@@ -26,7 +26,7 @@ func (s *State) throwAt(p Position, message Value) {
 		b.Add(": ")
 	}
 	b.AddText(message)
-	s.Throw(b.Finish())
+	return b.Finish()
 }
 
 // abort is the panic that no script can catch.
@@ -78,9 +78,21 @@ func (s *State) Throw(v Value) {
 	panic(&Error{v, s.innermost()})
 }
 
+// Raise is Throw for a native function that can return its result at once.
+// That reaches a pcall without the cost of a panic.
+func (s *State) Raise(v Value) Value {
+	s.raised = &Error{v, s.innermost()}
+	return marker(tagRaised)
+}
+
+func (s *State) takeRaised() (err *Error) {
+	err, s.raised = s.raised, nil
+	return err
+}
+
 // Errorf raises a message that starts with the script's position.
 func (s *State) Errorf(format string, args ...any) {
-	s.throwAt(s.frame.position(), String(fmt.Sprintf(format, args...)))
+	s.Throw(s.located(s.frame.position(), String(fmt.Sprintf(format, args...))))
 }
 
 // ArgError raises an error about the running native function's nth argument.
@@ -133,11 +145,13 @@ func (s *State) Try(f func()) (err *Error) {
 		case nil:
 		case *Error:
 			err = r
-			s.frame, s.top, s.goDepth, s.text = frame, top, goDepth, s.text[:text]
 		default:
 			panic(r)
 		}
+		if err != nil {
+			s.frame, s.top, s.goDepth, s.text = frame, top, goDepth, s.text[:text]
+		}
 	}()
 	f()
-	return nil
+	return s.takeRaised()
 }

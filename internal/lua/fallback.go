@@ -5,6 +5,7 @@ package lua
 // at the instruction to go on after. A metamethod can move the stack, so
 // results are stored through s.stack, not r.
 func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
+	s.Work(0) // even code with no loop or call can compare long strings for hours
 	a := f.base + int(in.a)
 	if in.op == opSetList {
 		s.setList(r[in.a].table(), int(in.j), s.stack[a+1:s.end(a+1, in.b)])
@@ -69,7 +70,6 @@ func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
 		v = s.concat(f.base, in.b, in.c)
 
 	case opLoop, opForLoop:
-		s.interrupt()
 		f.at = in.offset(in.j)
 		return
 	case opForPrepare:
@@ -106,7 +106,7 @@ func (s *State) test(in *instruction, a, b Value) bool {
 // coerceRange makes numbers of a loop's start, limit and step.
 func (s *State) coerceRange(r []Value) {
 	for i, what := range [...]string{"initial value", "limit", "step"} {
-		f, ok := s.toNumber(r[i])
+		f, ok := s.ToNumber(r[i])
 		if !ok {
 			s.Errorf("'for' %s must be a number", what)
 		}

@@ -58,6 +58,29 @@ func TestEndlessWorkIsInterrupted(t *testing.T) {
 	}
 }
 
+// Each of these does much work in few turns of a loop and few calls.
+func TestLongStepsAreInterrupted(t *testing.T) {
+	m := newMachine(t)
+	long := strings.Repeat("n = n + 1 ", 4000)
+	for _, source := range []string{
+		"local n = 0 for i = 1, 2000 do " + long + "end",
+		"local n = 0 while n < 8e6 do " + long + "end",
+		"local n = 0 for _ in ('x'):rep(2000):gmatch('.') do " + long + "end",
+		"local n = 0 for _ in ipairs{('x'):rep(2000):byte(1, -1)} do " + long + "end",
+		"local function f(n) " + long + "end for i = 1, 2000 do f(0) end",
+		"local function f(n) " + long + "end for i = 1, 2000 do f(0, 0) end",
+		"local a, b, same = ('x'):rep(1e5), ('x'):rep(1e5) " + strings.Repeat("same = a == b ", 100),
+		"local t = {('x'):rep(1e5), true} for i = 1, 100 do pcall(table.concat, t) end",
+	} {
+		fn := m.compile(source)
+		m.stopAfter(5)
+		if _, err := m.run(fn); !errors.Is(err, errStopped) {
+			t.Errorf("%.100s: got %v", source, err)
+		}
+		m.Interrupt = nil
+	}
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	m := newMachine(t)
 	m.Limits.Memory = 1 << 20
@@ -76,6 +99,8 @@ func TestMemoryIsBounded(t *testing.T) {
 		"pcall(string.gsub, ('x'):rep(1e4), '.', ('y'):rep(1e4))",
 		"pcall(cjson.decode, '[' .. ('{},'):rep(1e5) .. '1]')",
 		"pcall(cmsgpack.unpack, ('\\144'):rep(1e5))",
+		"local s = ('x'):rep(1e5) s:gsub('^' .. ('('):rep(30) .. '.*' .. (')'):rep(30), error)",
+		"local p = 'x' .. ('y?'):rep(2000) local function f() ('x'):gsub(p, f) end f()",
 		"pcall(loadstring, ('f() '):rep(1e5))",
 	} {
 		m.wantOutcome(source, "aborted: not enough memory")

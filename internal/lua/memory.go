@@ -25,6 +25,7 @@ type heap struct {
 	censusAt         int // allocated, at the last census
 	reachable        int // at the last census
 	nextCensus       int // a value of allocated
+	held             int // by native functions, outside any value
 	epoch            epoch
 
 	block      []byte     // the unused rest of the block that short strings share
@@ -43,6 +44,10 @@ func (s *State) Charge(n int) {
 		s.settle(n)
 	}
 }
+
+// Hold has n bytes, which are already charged and are part of no value, count
+// as in use until Hold(-n).
+func (s *State) Hold(n int) { s.held += n }
 
 func (s *State) settle(pending int) {
 	if s.allocated > s.nextCensus {
@@ -71,7 +76,7 @@ func (s *State) inUse() int {
 // are past the limit.
 func (s *State) census(pending int) {
 	s.epoch++
-	c := counter{epoch: s.epoch, bytes: pending + cap(s.text)}
+	c := counter{epoch: s.epoch, bytes: pending + s.held + cap(s.text)}
 	c.thread(&s.thread)
 	for co := s.running; co != nil; co = co.resumer {
 		c.value(reference(co, tagCoroutine))

@@ -135,15 +135,15 @@ func (s *State) NumberArg(args Args, n int) float64 {
 	if v := args.At(n); v.IsNumber() {
 		return v.Float()
 	}
-	f, ok := s.toNumber(args.At(n))
+	f, ok := s.ToNumber(args.At(n))
 	if !ok {
 		s.ExpectedArg(args, n, TypeNumber)
 	}
 	return f
 }
 
-// toNumber is Value.ToNumber with the work accounted for.
-func (s *State) toNumber(v Value) (float64, bool) {
+// ToNumber is Value.ToNumber with the work accounted for.
+func (s *State) ToNumber(v Value) (float64, bool) {
 	s.work -= len(v.Str()) / bytesPerWork
 	return v.ToNumber()
 }

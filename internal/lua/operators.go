@@ -165,8 +165,8 @@ func (s *State) binaryMetamethod(x, y Value, event Name) Value {
 }
 
 func (s *State) arithmetic(op opcode, x, y Value, xRegister, yRegister uint8) Value {
-	a, xNumeric := s.toNumber(x)
-	b, yNumeric := s.toNumber(y)
+	a, xNumeric := s.ToNumber(x)
+	b, yNumeric := s.ToNumber(y)
 	if xNumeric && yNumeric {
 		return Number(arithmetic(op, a, b))
 	}

@@ -54,6 +54,7 @@ type State struct {
 	resets        []func()
 	hints         hints
 	abortedAt     Position
+	raised        *Error // on its way from Raise to Try
 }
 
 // thread is a stack of values and of calls.
@@ -156,8 +157,12 @@ func (s *State) Work(n int) {
 	}
 }
 
-// bytesPerWork is how much copying or scanning counts as a unit of work.
-const bytesPerWork = 32
+const (
+	// bytesPerWork is how much copying or scanning counts as a unit of work.
+	bytesPerWork = 32
+	// codeShift turns a number of instructions into units of work.
+	codeShift = 5
+)
 
 func (s *State) interrupt() {
 	s.work = workQuantum

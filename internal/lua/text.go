@@ -73,6 +73,7 @@ func (b Builder) Len() int { return len(b.s.text) - b.start }
 
 // Grow makes room for n more bytes.
 func (b Builder) Grow(n int) {
+	b.s.work -= n / bytesPerWork // an error may keep Finish from counting it
 	if n > cap(b.s.text)-len(b.s.text) {
 		b.s.growText(n)
 	}

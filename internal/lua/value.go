@@ -21,6 +21,7 @@ const (
 	tagProto
 	tagPushed
 	tagYield
+	tagRaised
 
 	// A string's length is in the low bits of its tag.
 	tagString  uint64 = 0xffff << 48
@@ -102,6 +103,9 @@ func (v *Value) setNumber(f float64) {
 
 // Int returns i as a value.
 func Int(i int) Value { return number(float64(i)) }
+
+// isSignal reports whether a native function has returned v in place of a result.
+func (v Value) isSignal() bool { return v.n-tagPushed <= tagRaised-tagPushed }
 
 // IsNil reports whether v is nil.
 func (v Value) IsNil() bool { return v.p == nil && v.n == 0 }

@@ -3,7 +3,7 @@ package lua
 import "math"
 
 // execute runs the current frame until one that was entered from Go returns,
-// or until the coroutine yields, which it reports.
+// until an error is raised, or until the coroutine yields, which it reports.
 func (s *State) execute() (yielded bool) {
 	for {
 		f, in, r := s.sprint()
@@ -20,7 +20,7 @@ func (s *State) execute() (yielded bool) {
 				break
 			}
 			s.top = end
-			if v := r[in.a].function().native(s, s.stack[at+1:end]); in.c <= 1 && v.n != tagPushed && v.n != tagYield {
+			if v := r[in.a].function().native(s, s.stack[at+1:end]); in.c <= 1 && !v.isSignal() {
 				s.stack[at] = v
 			} else {
 				outcome = s.finishNative(v, at, end, in.c)
@@ -37,8 +37,8 @@ func (s *State) execute() (yielded bool) {
 		default:
 			s.fallback(f, in, r)
 		}
-		if outcome == calledYield {
-			return true
+		if outcome >= calledYield {
+			return outcome == calledYield
 		}
 	}
 }
@@ -234,7 +234,7 @@ func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
 			in = in.offset(in.j)
 			continue
 		case opLoop:
-			if s.work--; s.work >= 0 {
+			if s.work -= in.loopWork(); s.work >= 0 {
 				in = in.offset(in.j)
 				continue
 			}
@@ -309,7 +309,7 @@ func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
 			}
 			r[in.a].n = math.Float64bits(index)
 			r[in.a+3].setNumber(index)
-			if s.work--; s.work >= 0 {
+			if s.work -= in.loopWork(); s.work >= 0 {
 				in = in.offset(in.j)
 				continue
 			}
@@ -320,7 +320,7 @@ func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
 				array := object.table().array
 				if i, ok := arrayIndex(*control); ok && i+1 < uint(len(array)) && array[i+1].p != nil && s.work > 0 &&
 					(i+1 > 0 || fn.function().iterates == iteratesIndexes) {
-					s.work--
+					s.work -= in.loopWork()
 					*control = Int(int(i) + 2)
 					r[in.a+loopRegisters], r[in.a+loopRegisters+1] = *control, array[i+1]
 					in = in.offset(in.j)
@@ -330,6 +330,7 @@ func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
 		case opIterated:
 			if v := r[in.a+loopRegisters]; !v.IsNil() {
 				r[in.a+2] = v
+				s.work -= in.loopWork()
 				in = in.offset(in.j)
 			}
 			continue
@@ -341,6 +342,7 @@ func (s *State) sprint() (f *frame, in *instruction, r *[windowSize]Value) {
 					next.function, next.base, next.result, next.varargs = fn, base, base-1, 0
 					next.wanted, next.entered, next.tailCalled = in.c, false, false
 					f.at, s.frame = in, next
+					s.work -= fn.proto.work
 					f, in, r = next, fn.proto.entry, s.window(base)
 					continue
 				}
@@ -369,6 +371,9 @@ func (in *instruction) branch(holds bool) *instruction {
 	}
 	return in
 }
+
+// loopWork returns the work of one turn of the loop that in closes: at least 1.
+func (in *instruction) loopWork() int { return -int(in.j >> codeShift) }
 
 func inRange(index, limit, step float64) bool {
 	if step > 0 {

@@ -84,7 +84,7 @@ func onlyInteger(s *lua.State, args lua.Args, function string) int {
 	if len(args) != 1 {
 		raise(s, "redis."+function+"() requires one argument.")
 	}
-	f, _ := args[0].ToNumber()
+	f, _ := s.ToNumber(args[0])
 	return int(f)
 }
 
@@ -111,7 +111,7 @@ func (r *run) log(s *lua.State, args lua.Args) lua.Value {
 	if len(args) < 2 {
 		raise(s, "redis.log() requires two arguments or more.")
 	}
-	level, ok := args[0].ToNumber()
+	level, ok := s.ToNumber(args[0])
 	if !ok {
 		raise(s, "First argument must be a number (log level).")
 	}
@@ -132,7 +132,8 @@ func (r *run) log(s *lua.State, args lua.Args) lua.Value {
 }
 
 func (r *run) aclCheck(s *lua.State, args lua.Args) lua.Value {
-	if _, err := r.takeCommand(args); err != nil {
+	size, err := r.takeCommand(args)
+	if s.Work(len(args) + size/8); err != nil {
 		s.Throw(record(s, fieldErr, lua.String(err.Error())))
 	}
 	spec, err := r.engine.Table.Find(r.command)

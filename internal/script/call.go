@@ -26,7 +26,7 @@ const (
 func (r *run) redisCall(s *lua.State, args lua.Args) lua.Value {
 	reply, failed := r.dispatch(s, args)
 	if failed {
-		s.Throw(reply)
+		return s.Raise(reply)
 	}
 	return reply
 }

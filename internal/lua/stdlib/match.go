@@ -264,6 +264,12 @@ func (cache *patternCache) gsub(s *lua.State, args lua.Args) lua.Value {
 	} else if with.Type() != lua.TypeFunction && with.Table() == nil {
 		s.ArgError(3, "string/function/table expected")
 	}
+	if !with.IsString() {
+		// A callback may compile further patterns while this one is in use.
+		size := cap(m.pattern.steps) * stepBytes
+		s.Hold(size)
+		defer s.Hold(-size)
+	}
 	b := s.NewBuilder()
 	count, copied := 0, 0
 	for from := 0; count < limit && m.search(from); from = max(m.end, m.start+1) {
@@ -291,8 +297,12 @@ func (m *matcher) replace(b lua.Builder, with lua.Value) {
 		captures := make([]lua.Value, 0, 4)
 		for i := range max(len(m.pattern.captures), 1) {
 			captures = append(captures, m.capture(i))
+			m.s.Push(captures[i]) // each can be as long as the subject
 		}
 		v = m.s.Call(with, captures...)
+		for range captures {
+			m.s.Pop()
+		}
 	}
 	switch {
 	case v.IsText():

@@ -203,7 +203,7 @@ func structUnpack(s *lua.State, args lua.Args) lua.Value {
 		default: // the previous value is the length, and gives way to the text
 			length, ok := 0.0, false
 			if results > 0 {
-				length, ok = s.Pop().ToNumber()
+				length, ok = s.ToNumber(s.Pop())
 			}
 			if !ok {
 				s.Errorf("format 'c0' needs a previous size")

@@ -22,7 +22,7 @@ func Parse(src string, maxNesting int, onToken func()) (chunk *Function, err *Er
 			panic(r)
 		}
 	}()
-	p := parser{lexer: lexer{src: src, line: 1}, nestingLeft: maxNesting, onToken: onToken}
+	p := parser{lexer: lexer{src: src, line: 1}, nestingLeft: maxNesting, onToken: onToken, bindings: map[string]*binding{}}
 	p.scope = &scope{function: &Function{Vararg: true}}
 	p.advance()
 	p.scope.function.Body = p.statements()
@@ -35,8 +35,16 @@ type parser struct {
 	token       token
 	lastLine    int // of the token before this one
 	scope       *scope
+	bindings    map[string]*binding
 	nestingLeft int
 	onToken     func()
+}
+
+// binding is what a name stands for at this point of the source.
+type binding struct {
+	local    *Local
+	owner    *scope
+	shadowed *binding
 }
 
 // scope is the state of the function being parsed.
@@ -106,31 +114,38 @@ func (p *parser) checkLimit(s *scope, count, limit int, what string) {
 func (p *parser) declare(locals ...*Local) {
 	p.scope.visible = append(p.scope.visible, locals...)
 	p.checkLimit(p.scope, len(p.scope.visible), maxLocals, "local variables")
+	for _, local := range locals {
+		p.bindings[local.Name] = &binding{local, p.scope, p.bindings[local.Name]}
+	}
+}
+
+// forget ends the scope of all but the first n locals of the function.
+func (p *parser) forget(n int) {
+	for _, local := range p.scope.visible[n:] {
+		p.bindings[local.Name] = p.bindings[local.Name].shadowed
+	}
+	p.scope.visible = p.scope.visible[:n]
 }
 
 // variable resolves a name, making it an upvalue of each function between its
 // use and its declaration.
 func (p *parser) variable(name string) *Expr {
-	for owner := p.scope; owner != nil; owner = owner.outer {
-		for _, local := range slices.Backward(owner.visible) {
-			if local.Name != name {
-				continue
-			}
-			if local == owner.arg {
-				owner.function.Arg = local
-			}
-			op := Variable
-			for s := p.scope; s != owner; s = s.outer {
-				op, local.Captured = Upvalue, true
-				if f := s.function; !slices.Contains(f.Upvalues, local) {
-					f.Upvalues = append(f.Upvalues, local)
-					p.checkLimit(s, len(f.Upvalues), maxUpvalues, "upvalues")
-				}
-			}
-			return &Expr{Op: op, Local: local, Line: p.lastLine}
-		}
+	b := p.bindings[name]
+	if b == nil {
+		return &Expr{Op: Global, Text: name, Line: p.lastLine}
 	}
-	return &Expr{Op: Global, Text: name, Line: p.lastLine}
+	local, op := b.local, Variable
+	if local == b.owner.arg {
+		b.owner.function.Arg = local
+	}
+	if b.owner != p.scope {
+		op, local.Captured = Upvalue, true
+	}
+	for s := p.scope; s != b.owner && !slices.Contains(s.function.Upvalues, local); s = s.outer {
+		s.function.Upvalues = append(s.function.Upvalues, local)
+		p.checkLimit(s, len(s.function.Upvalues), maxUpvalues, "upvalues")
+	}
+	return &Expr{Op: op, Local: local, Line: p.lastLine}
 }
 
 // functionBody parses from the parameter list to "end".
@@ -160,6 +175,7 @@ func (p *parser) functionBody(line int, method bool) *Expr {
 	f.Body = p.statements()
 	f.EndLine = p.line
 	p.expectCloser("end", "function", line)
+	p.forget(0)
 	p.scope = p.scope.outer
 	return &Expr{Op: Closure, Function: f, Line: p.lastLine}
 }

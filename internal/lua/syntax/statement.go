@@ -24,7 +24,7 @@ func (p *parser) block(locals ...*Local) []Stmt {
 	outer := len(p.scope.visible)
 	p.declare(locals...)
 	body := p.statements()
-	p.scope.visible = p.scope.visible[:outer]
+	p.forget(outer)
 	return body
 }
 
@@ -91,7 +91,7 @@ func (p *parser) repeatStatement(line int) (s Repeat) {
 	p.scope.loops--
 	p.expectCloser("until", "repeat", line)
 	s.Until = p.expr()
-	p.scope.visible = p.scope.visible[:outer]
+	p.forget(outer)
 	return s
 }
 
