@@ -1,6 +1,10 @@
 package lua
 
-import "math"
+import (
+	"math"
+
+	"github.com/millrace-mq/millrace/internal/lua/precise"
+)
 
 // The names of metamethods and of other fields of metatables.
 var (
@@ -136,16 +140,8 @@ func arithmetic(op opcode, x, y float64) float64 {
 	return -x
 }
 
-// Pow is the ^ operator. It is exact for powers of ten, which math.Pow is not.
-func Pow(x, y float64) float64 {
-	switch n := int(y); {
-	case y == 2:
-		return x * x
-	case x == 10 && float64(n) == y:
-		return math.Pow10(n)
-	}
-	return Invalid(math.Pow(x, y), x+y)
-}
+// Pow is the ^ operator.
+func Pow(x, y float64) float64 { return Invalid(precise.Pow(x, y), x+y) }
 
 // Invalid gives a NaN that an operation has made from a proper operand the
 // sign that C gives it, since tostring shows that.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/millrace-mq/millrace/internal/lua"
+	"github.com/millrace-mq/millrace/internal/lua/precise"
 )
 
 const radiansPerDegree = math.Pi / 180
@@ -22,12 +23,12 @@ func openMath(s *lua.State, seed uint64) *lua.Table {
 		"cos":        unary(signedNaN(math.Cos)),
 		"cosh":       unary(math.Cosh),
 		"deg":        unary(func(x float64) float64 { return x / radiansPerDegree }),
-		"exp":        unary(math.Exp),
+		"exp":        unary(precise.Exp),
 		"fmod":       binary(remainder),
 		"frexp":      mathFrexp,
 		"ldexp":      mathLdexp,
-		"log":        unary(math.Log),
-		"log10":      unary(log10),
+		"log":        unary(precise.Log),
+		"log10":      unary(precise.Log10),
 		"max":        extreme(+1),
 		"min":        extreme(-1),
 		"mod":        binary(remainder),
@@ -67,16 +68,6 @@ func remainder(x, y float64) float64 {
 		return math.Copysign(float64(i%j), x)
 	}
 	return lua.Invalid(math.Mod(x, y), x+y)
-}
-
-// log10 is exact for powers of ten, which math.Log10 is not; scripts count
-// digits with it.
-func log10(x float64) float64 {
-	log := math.Log10(x)
-	if whole := math.Round(log); math.Abs(whole) < 309 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return log
 }
 
 // extreme returns math.max for a sign of 1, and math.min for -1.
