@@ -95,7 +95,7 @@ func (s *Stream) create(settings stream.Settings) {
 // Configure replaces the stream's settings.
 func (s *Stream) Configure(to stream.Settings) error {
 	if to.Capture != s.data.Settings().Capture {
-		if err := s.tx.checkCapture(to.Capture); err != nil {
+		if err := s.tx.CheckCapture(to.Capture); err != nil {
 			return err
 		}
 	}

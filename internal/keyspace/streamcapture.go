@@ -54,7 +54,8 @@ func (c *captures) set(key, pattern string) (old string) {
 	return old
 }
 
-func (tx *Tx) checkCapture(pattern string) error {
+// CheckCapture says whether the running user may have a stream capture pattern.
+func (tx *Tx) CheckCapture(pattern string) error {
 	if pattern == "" || tx.Mode.Rights == nil {
 		return nil
 	}

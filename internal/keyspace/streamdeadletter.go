@@ -1,7 +1,6 @@
 package keyspace
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 
@@ -43,7 +42,7 @@ func (v *streamValue) checkMove(tx *Tx, key []byte) error {
 			return err
 		}
 	}
-	return tx.checkCapture(v.data.Settings().Capture)
+	return tx.CheckCapture(v.data.Settings().Capture)
 }
 
 func (s *Stream) armDeadLetters(g *stream.Group) { s.arm(g.Earliest(stream.ByDeadLetter)) }
@@ -95,12 +94,40 @@ func (s *Stream) bury(g *stream.Group, due []stream.Pending) error {
 			buried = append(buried, p.ID)
 		}
 	}
+	if len(buried) > 0 {
+		s.AddOrigin(g, string(s.key))
+	}
 	s.DropLost(g, lost)
 	s.tx.countStream(&s.tx.streamState().stats.DeadLettered, len(buried))
 	if _, ackErr := s.Ack(g, buried); ackErr != nil {
 		s.ack(g, buried) // only retention failed
 	}
 	return err
+}
+
+// AddOrigin notes that g has written dead letters that name key.
+func (s *Stream) AddOrigin(g *stream.Group, key string) {
+	if !slices.Contains(g.Origins(), key) {
+		g.AddOrigin(&s.op, key)
+		s.tx.log(opGroupOrigin, s.key).String(g.Name()).String(key)
+	}
+}
+
+// origins returns the keys that g's dead letters may name: the stream's own,
+// and those that it had before, unless a group there would redrive the same
+// letters, as the original of a copy would.
+func (s *Stream) origins(g *stream.Group) []string {
+	keys := []string{string(s.key)}
+	for _, key := range g.Origins() {
+		var heir *stream.Group
+		if v, ok := s.tx.peek([]byte(key)).Ref.(*streamValue); ok {
+			heir = v.data.Group([]byte(g.Name()))
+		}
+		if heir == nil || heir.Policy().DeadLetter != g.Policy().DeadLetter {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Redrive takes up to limit of g's dead letters out of their stream, and makes
@@ -122,10 +149,11 @@ func (s *Stream) Redrive(g *stream.Group, limit int) (int, error) {
 		originals []stream.Pending
 		bodies    = map[stream.ID][][]byte{}
 		fields    [][]byte
+		origins   = s.origins(g)
 	)
 	err = letters.Each(stream.ID{}, stream.MaxID(), false, stream.All, func(e *stream.Entry) bool {
 		fields = e.AppendTo(fields[:0])
-		id, ours := s.openEnvelope(g, fields)
+		id, ours := openEnvelope(fields, origins, g.Name())
 		// A letter whose ID is in use waits for a later redrive.
 		if _, pending := g.GetPending(id); ours && !pending && bodies[id] == nil {
 			bodies[id] = slices.Clone(fields[:len(fields)-envelopeArgs])
@@ -146,15 +174,16 @@ func (s *Stream) Redrive(g *stream.Group, limit int) (int, error) {
 	return len(originals), nil
 }
 
-// openEnvelope returns the original ID of a dead letter, if it is one of g's.
-func (s *Stream) openEnvelope(g *stream.Group, fields [][]byte) (stream.ID, bool) {
+// openEnvelope returns the original ID of a dead letter, if it is from that
+// group of one of those streams.
+func openEnvelope(fields [][]byte, origins []string, group string) (stream.ID, bool) {
 	if len(fields) <= envelopeArgs {
 		return stream.ID{}, false
 	}
 	e := fields[len(fields)-envelopeArgs:]
 	id, ok := stream.ParseID(e[5], 0)
 	return id, ok && id != stream.ID{} &&
-		string(e[0]) == fieldStream && bytes.Equal(e[1], s.key) &&
-		string(e[2]) == fieldGroup && string(e[3]) == g.Name() &&
+		string(e[0]) == fieldStream && slices.Contains(origins, string(e[1])) &&
+		string(e[2]) == fieldGroup && string(e[3]) == group &&
 		string(e[4]) == fieldID && string(e[6]) == fieldDeliveries
 }

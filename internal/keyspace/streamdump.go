@@ -42,6 +42,9 @@ func dumpGroup(d *dumper, g *stream.Group) {
 	if *g.Policy() != (stream.Policy{}) {
 		putPolicy(d.effect(opGroupPolicy), g)
 	}
+	for _, key := range g.Origins() {
+		d.effect(opGroupOrigin).String(g.Name()).String(key)
+	}
 	for _, c := range g.SortedConsumers() {
 		putConsumer(d.effect(opConsumerPut), g, c)
 	}

@@ -29,6 +29,7 @@ const (
 	opGroupBody      // ID, fields
 	opConsumerPut    // consumer, seen, active; creates the consumer
 	opConsumerDelete // consumer
+	opGroupOrigin    // the key that its dead letters name
 )
 
 func putID(w *effect.Writer, id stream.ID) *effect.Writer { return w.Uint(id.Ms).Uint(id.Seq) }
@@ -230,6 +231,8 @@ func (s *Stream) replayGroup(op effect.Op, g *stream.Group, r *effect.Reader) er
 			return effect.ErrMalformed
 		}
 		s.KeepBody(g, id, fields)
+	case opGroupOrigin:
+		s.AddOrigin(g, string(r.Bytes()))
 	case opConsumerPut:
 		s.PutConsumer(g, r.Bytes(), r.Int(), r.Int())
 	case opConsumerDelete:

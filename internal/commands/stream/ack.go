@@ -76,7 +76,7 @@ func (n *nackRequest) released(p stream.Pending, policy *stream.Policy) stream.P
 		p.Deliveries = n.retryCount
 	case n.silent:
 		p.Deliveries = max(p.Deliveries-1, 0)
-	case n.fatal && policy.MaxDeliveries == 0: // a dead letter shows the true count
+	case n.fatal && policy.DeadLetter == "": // a dead letter shows the true count
 		p.Deliveries = stream.MaxDeliveries
 	}
 	return p

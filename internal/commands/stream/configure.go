@@ -62,6 +62,15 @@ func xcfgset(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	if err := parseSettings(streamSettings(&c), args[2:]); err != nil {
 		return err
 	}
+	// Configure checks only a changed pattern, so that other settings need no such right.
+	for i := 2; i < len(args) && err == nil; i += 2 {
+		if command.Is(args[i], "capture") {
+			err = tx.CheckCapture(c.Capture)
+		}
+	}
+	if err != nil {
+		return err
+	}
 	w.OK()
 	return s.Configure(c)
 }

@@ -70,7 +70,7 @@ func (r *readRequest) parse(tx *keyspace.Tx, args [][]byte, grouped bool) (err e
 // any reply can be, and a reader that gets part of it comes back for the rest.
 func (r *readRequest) limit(s *stream.Stream) int {
 	const replyBytes, framingBytes = 1 << 30, 48
-	return min(r.count, int(1+replyBytes/(s.Bytes()/int64(s.Len())+framingBytes)))
+	return min(r.count, int(1+replyBytes/(s.Bytes()/int64(max(s.Len(), 1))+framingBytes)))
 }
 
 func onlyGrouped(option string, grouped bool) error {

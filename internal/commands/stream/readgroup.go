@@ -83,6 +83,7 @@ type retaking struct {
 
 // findRetaken appends to f.entries what the policy makes due, then what CLAIM asks for.
 func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking, err error) {
+	limit := r.limit(s.View())
 	take := func(p stream.Pending) (found bool) {
 		var e stream.Entry
 		if e, err = s.Body(s.group, p.ID); e.Pairs() > 0 {
@@ -94,7 +95,7 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 		if !take(p) {
 			t.lost = append(t.lost, p.ID)
 		}
-		if err != nil || len(t.pending) == r.count {
+		if err != nil || len(t.pending) == limit {
 			break
 		}
 	}
@@ -104,18 +105,18 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 		}
 		err = s.Pin(t.settled)
 	}
-	if t.redelivered = len(t.pending); err != nil || !r.claim || len(t.pending) == r.count {
+	if t.redelivered = len(t.pending); err != nil || !r.claim || len(t.pending) == limit {
 		return t, err
 	}
 	taken := map[stream.ID]bool{}
 	for _, p := range t.pending {
 		taken[p.ID] = true
 	}
-	for p := range s.group.Oldest(stream.ByDelivery, nowMs-r.minIdleMs) {
+	for p := range s.group.Claimable(nowMs - r.minIdleMs) {
 		if !taken[p.ID] {
 			take(p)
 		}
-		if err != nil || len(t.pending) == r.count {
+		if err != nil || len(t.pending) == limit {
 			break
 		}
 	}
@@ -251,7 +252,7 @@ func (f *family) blockGroup(tx *keyspace.Tx, r *readRequest) error {
 
 // nextClaimMs returns when another entry will have been idle for minIdleMs.
 func nextClaimMs(g *stream.Group, nowMs, minIdleMs int64) int64 {
-	for _, deliveredMs := range g.Oldest(stream.ByDelivery, stream.Never) {
+	for _, deliveredMs := range g.Claimable(stream.Never) {
 		if deliveredMs >= 0 && deliveredMs > nowMs-minIdleMs {
 			return min(deliveredMs, stream.Never-minIdleMs) + minIdleMs
 		}

@@ -176,6 +176,51 @@ func TestRedriveKeepsBodiesForOneGroup(t *testing.T) {
 	q.want(`*-1`, "XREADGROUP GROUP h c STREAMS jobs >")
 }
 
+func TestFatalNeedsOnlyADeadLetterKey(t *testing.T) {
+	q := startQueue(t, 2, "XGROUP CONFIG jobs g DEADLETTER dead")
+	q.wantRead("1-0 2-0")
+	q.do("XNACK jobs g FATAL IDS 1 1")
+	q.do("XNACK jobs g FAIL IDS 1 2")
+	q.want(`[["…", ["n", "1", "_stream", "jobs", "_group", "g", "_id", "1-0", "_deliveries", "1"]]]`, "XRANGE dead - +")
+	q.want(`[["2-0", "", :-1, :1]]`, "XPENDING jobs g - + 9")
+}
+
+func TestClaimPassesOverTrimmedEntriesButNotKeptOnes(t *testing.T) {
+	q := startQueue(t, 300, "XGROUP CONFIG jobs g DEADLETTER dead", "XREADGROUP GROUP g c STREAMS jobs >", "XTRIM jobs MAXLEN 2")
+	const claim = "XREADGROUP GROUP g c CLAIM 0 STREAMS jobs >"
+	q.wantIDs("299-0 300-0", q.do(claim))
+	q.do("XNACK jobs g FATAL IDS 1 299")
+	q.do("XTRIM jobs MAXLEN 0")
+	q.wantIDs("", q.do(claim))
+	q.do("XGROUP REDRIVE jobs g")
+	q.wantRead("299-0")
+	q.wantIDs("299-0", q.do(claim))
+	q.want(`[:300, …]`, "XPENDING jobs g")
+}
+
+func TestRedriveFollowsARenameButNotACopy(t *testing.T) {
+	q := startQueue(t, 2, "XGROUP CONFIG jobs g DEADLETTER dead", "XREADGROUP GROUP g c STREAMS jobs >", "XNACK jobs g FATAL IDS 2 1 2")
+	q.do("COPY jobs copy")
+	q.want(`:0`, "XGROUP REDRIVE copy g")
+	q.do("RENAME jobs moved")
+	q.do("XGROUP CREATE other g 0 MKSTREAM")
+	q.do("XGROUP CONFIG other g DEADLETTER dead")
+	q.want(`:0`, "XGROUP REDRIVE other g")
+	q.restart()
+	q.want(`:1`, "XGROUP REDRIVE moved g COUNT 1")
+	q.checkpoint()
+	q.restart()
+	q.want(`:1`, "XGROUP REDRIVE moved g")
+	q.wantIDs("1-0 2-0", q.do("XREADGROUP GROUP g c STREAMS moved >"))
+}
+
+func TestCaptureNeedsItsRightEvenIfUnchanged(t *testing.T) {
+	q := startQueue(t, 0, "XCFGSET jobs CAPTURE news.*", "ACL SETUSER u on nopass +@all ~* resetchannels", "AUTH u x")
+	q.want(`-NOPERM …`, "XCFGSET jobs MAXAGE 5 CAPTURE news.*")
+	q.want(`["retain", "all", "maxage", :0, …]`, "XCFGGET jobs")
+	q.want(`+OK`, "XCFGSET jobs MAXAGE 5")
+}
+
 func TestIdleConsumerGoesAndBlockedOneStays(t *testing.T) {
 	q := startQueue(t, 1)
 	q.wantRead("1-0")

@@ -24,6 +24,7 @@ type Group struct {
 	lastRelease     int64        // the number of the latest release; soft
 	bodies          *btree.BTreeG[body]
 	bodyBytes       int
+	origins         []string // see Origins; clones share it
 
 	consumers map[string]*Consumer
 	numbered  []*Consumer // nil where a number is free
@@ -77,6 +78,15 @@ func (g *Group) SetPolicy(op *Op, p Policy) {
 		op.Undo.Push(func() { g.pending.setPolicy(old) })
 	}
 	g.pending.setPolicy(p)
+}
+
+// Origins returns the keys that the stream had when the group wrote dead
+// letters. The slice is read-only.
+func (g *Group) Origins() []string { return g.origins }
+
+// AddOrigin adds a key to Origins.
+func (g *Group) AddOrigin(op *Op, key string) {
+	set(op, &g.origins, append(slices.Clip(g.origins), key))
 }
 
 // SetPosition moves the group.

@@ -98,8 +98,27 @@ func (g *Group) Pending(q Query) iter.Seq[Pending] {
 // Oldest yields the entries that rank up to cutoffMs in an order, with their
 // times in it, earliest first. g must not change meanwhile.
 func (g *Group) Oldest(o Order, cutoffMs int64) iter.Seq2[Pending, int64] {
+	return g.oldest(o, ID{}, cutoffMs)
+}
+
+// Claimable is Oldest by delivery. It passes over the entries that a trim has
+// taken without visiting them: they may stay pending for good.
+func (g *Group) Claimable(cutoffMs int64) iter.Seq2[Pending, int64] {
+	from := MaxID()
+	if g.stream.length > 0 {
+		from = g.stream.FirstID()
+	}
+	if g.bodies != nil {
+		if kept, ok := g.bodies.Min(); ok {
+			from = minID(from, kept.id)
+		}
+	}
+	return g.oldest(ByDelivery, from, cutoffMs)
+}
+
+func (g *Group) oldest(o Order, from ID, cutoffMs int64) iter.Seq2[Pending, int64] {
 	return func(yield func(Pending, int64) bool) {
-		g.pending.oldest(o, min(max(cutoffMs, -1), Never-1), func(r *record, key int64) bool { return yield(g.unpack(r), key) })
+		g.pending.oldest(o, from, min(max(cutoffMs, -1), Never-1), func(r *record, key int64) bool { return yield(g.unpack(r), key) })
 	}
 }
 

@@ -64,6 +64,13 @@ func checkPending(t *testing.T, r *rand.Rand, g *Group, model map[ID]heldEntry, 
 	want := slices.DeleteFunc(all, func(h heldEntry) bool { return h.rank(o) > cutoff })
 	slices.SortStableFunc(want, func(a, b heldEntry) int { return cmp.Compare(a.rank(o), b.rank(o)) })
 	var got []heldEntry
+	for p := range g.oldest(o, from, cutoff) {
+		got = append(got, held(p))
+	}
+	if !slices.Equal(got, slices.DeleteFunc(slices.Clone(want), func(h heldEntry) bool { return h.id.Less(from) })) {
+		t.Fatalf("order %d up to %d from %v: got the wrong %d entries", o, cutoff, from, len(got))
+	}
+	got = nil
 	for p := range g.Oldest(o, cutoff) {
 		got = append(got, held(p))
 	}

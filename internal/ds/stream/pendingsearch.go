@@ -20,6 +20,10 @@ func (p *Policy) keys(r *record) [orders]int64 {
 		keys[ByRedelivery] = r.stamp
 		return keys
 	}
+	if r.holder == uint32(Fatal) && p.DeadLetter != "" {
+		keys[ByDeadLetter] = r.stamp
+		return keys
+	}
 	if p.RedeliverMs == 0 {
 		return keys
 	}
@@ -120,9 +124,10 @@ func (a *candidate) less(b *candidate) bool {
 	return a.key < b.key || a.key == b.key && a.id.Less(b.id)
 }
 
-// oldest yields the records whose key is at most cutoff, by key and then ID.
-// It searches best first, and tightens the bounds of the leaves that it opens.
-func (l *pendingList) oldest(o Order, cutoff int64, yield func(r *record, key int64) bool) {
+// oldest yields the records from an ID on whose key is at most cutoff, by key
+// and then ID. It searches best first, and tightens the bounds of the leaves
+// that it opens.
+func (l *pendingList) oldest(o Order, from ID, cutoff int64, yield func(r *record, key int64) bool) {
 	if l.earliest(o) > cutoff {
 		return
 	}
@@ -136,20 +141,20 @@ func (l *pendingList) oldest(o Order, cutoff int64, yield func(r *record, key in
 			}
 			continue
 		}
-		least := int64(Never)
+		least, first := int64(Never), c.node.childFor(from)
 		for i, child := range c.node.children {
 			if i > 0 {
 				c.id = child.low
 			}
 			key := child.earliest[o]
-			if least = min(least, key); key <= cutoff {
+			if least = min(least, key); key <= cutoff && i >= first {
 				l.push(candidate{key: key, id: c.id, node: child})
 			}
 		}
 		records := c.node.records()
 		for i := range records {
 			key := l.policy.keys(&records[i])[o]
-			if least = min(least, key); key <= cutoff {
+			if least = min(least, key); key <= cutoff && !records[i].id.Less(from) {
 				l.push(candidate{key: key, id: records[i].id, record: &records[i]})
 			}
 		}

@@ -11,9 +11,10 @@
 //   - A change depends only on its arguments, and its inverse, handed to
 //     [Op.Undo], costs in proportion to it. Inverses run newest first.
 //   - After Clone either copy may change while another goroutine reads the other.
-//   - Methods that take no Op write nothing, except [Group.Oldest] and
-//     [Group.NextRelease]. Those, the plans and [Stream.Full] change only soft
-//     state: caches that never decide what the stream holds.
+//   - Methods that take no Op write nothing, except [Group.Oldest],
+//     [Group.Claimable] and [Group.NextRelease]. Those, the plans and
+//     [Stream.Full] change only soft state: caches that never decide what the
+//     stream holds.
 package stream
 
 import (
