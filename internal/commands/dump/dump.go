@@ -77,8 +77,8 @@ func restore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	if err != nil {
 		return err
 	}
-	existed := tx.Exists(key)
-	if existed && !o.replace {
+	was := tx.Info(key).Kind
+	if was != keyspace.KindNone && !o.replace {
 		return resp.Error("BUSYKEY Target key name already exists.")
 	}
 	deadlineMs, err := upTo(args[2], math.MaxInt64, "ERR Invalid TTL value, must be >= 0")
@@ -94,7 +94,7 @@ func restore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 
 	// A payload is checked as it is loaded, so a bad one is undone.
 	before := tx.Save()
-	tx.Replace(key)
+	tx.Delete(key) // not Replace: Redis announces the key as new, and only later as overwritten
 	err = transfer.Restore(tx, key, payload)
 	if gone := deadlineMs != 0 && deadlineMs <= tx.NowMs() || !tx.Exists(key); err != nil || gone {
 		tx.Rollback(before)
@@ -110,6 +110,12 @@ func restore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	}
 	tx.SetUsage(key, o.idleSeconds, int(o.frequency))
 	tx.Notify(config.EventGeneric, "restore", key)
+	if was != keyspace.KindNone {
+		tx.Notify(config.EventOverwritten, "overwritten", key)
+		if was != tx.Peek(key).Kind {
+			tx.Notify(config.EventTypeChanged, "type_changed", key)
+		}
+	}
 	w.OK()
 	return nil
 }
