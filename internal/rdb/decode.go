@@ -26,6 +26,7 @@ type decoder struct {
 	compressed []byte
 	pack       pack
 	fields     [][]byte
+	repeated   int64 // bytes of field names that entries have taken from their nodes
 }
 
 func (d *decoder) ok() bool { return d.err == nil }

@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 	"testing"
@@ -21,6 +22,33 @@ func TestFunctionPayloads(t *testing.T) {
 	for _, bad := range [][]byte{nil, []byte("short"), fromRedis} {
 		if _, err := ParseFunctions(bad); !errors.Is(err, ErrFooter) {
 			t.Errorf("%q: got %v, want %v", bad, err, ErrFooter)
+		}
+	}
+}
+
+// discard is a [Sink] for one stream.
+type discard struct{ Sink }
+
+func (discard) Key(Key) error            { return nil }
+func (discard) Entry(ID, [][]byte) error { return nil }
+func (discard) Stream(*Stream) error     { return nil }
+
+func TestRepeatedNamesCannotBlowUpAPayload(t *testing.T) {
+	const entries = 1000
+	fields := [][]byte{make([]byte, 256<<10), {'v'}}
+	for nodes, want := range map[int]error{1: ErrUnsupported, entries / 100: nil} {
+		var payload bytes.Buffer
+		w := NewPayloadWriter(&payload)
+		w.Key(Key{Type: TypeStream}, Shape{Len: entries, Bytes: int64(nodes-1)*nodeWeight - entries*entryWeight})
+		for i := range uint64(entries) {
+			w.Entry(ID{Ms: i + 1}, fields)
+		}
+		w.Stream(&Stream{LastID: ID{Ms: entries}, EntriesAdded: entries})
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if err := ReadPayload(payload.Bytes(), discard{}); !errors.Is(err, want) {
+			t.Errorf("in %d nodes: got %v, want %v", nodes, err, want)
 		}
 	}
 }

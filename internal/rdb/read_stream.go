@@ -93,6 +93,7 @@ func (d *decoder) streamNode(r *run) {
 		if flags&entrySameFields != 0 {
 			for i := range shared {
 				d.fields = append(d.fields, d.fields[i], d.text())
+				d.repeatName(d.fields[i])
 			}
 		} else {
 			for n := d.number(); n > 0 && d.ok(); n-- {
@@ -117,6 +118,15 @@ func (d *decoder) streamNode(r *run) {
 	}
 	if live != 0 || deleted != 0 {
 		d.corrupt("a stream node does not have its stated entries")
+	}
+}
+
+// repeatName keeps a small payload from standing for gigabytes, as one long name
+// over many entries would. A node usually holds about 100 entries.
+func (d *decoder) repeatName(name []byte) {
+	const freeBytes, ratio = 64 << 20, 128
+	if d.repeated += int64(len(name)); d.src == nil && d.repeated > freeBytes+ratio*int64(len(d.buf)) {
+		d.unsupported("a stream whose field names add up to over 128 times its payload")
 	}
 }
 
