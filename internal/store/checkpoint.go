@@ -40,15 +40,20 @@ func (s *Store) Checkpoint(index uint64, delta bool, dump Dump) error {
 	if err != nil {
 		return err
 	}
-	if err := s.fs.SyncDir(s.dir); err != nil {
-		return err
-	}
 	m := s.manifest
 	if !delta {
 		m.Checkpoints = nil
 	}
 	m.Start, m.Chunks, m.Checkpoints = s.log.After(index), chunks, append(slices.Clip(m.Checkpoints), f)
-	return s.publish(m)
+	if err = s.fs.SyncDir(s.dir); err == nil {
+		err = s.stage(m)
+	}
+	if err != nil {
+		// No manifest can come to name the file, and each retry would add another.
+		_ = s.fs.Remove(s.path(checkpoints.Name(f.Number)))
+		return err
+	}
+	return s.install(nextManifestName, m)
 }
 
 // Reclaim cuts the log at the checkpoint, and removes superseded checkpoints.

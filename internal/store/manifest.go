@@ -103,10 +103,14 @@ func (s *Store) checkUnused() error {
 // publish durably replaces the manifest. After a failure, a restart may find
 // either one.
 func (s *Store) publish(m manifest) error {
-	if err := vfs.WriteFile(s.fs, s.path(nextManifestName), m.encode()); err != nil {
+	if err := s.stage(m); err != nil {
 		return err
 	}
 	return s.install(nextManifestName, m)
+}
+
+func (s *Store) stage(m manifest) error {
+	return vfs.WriteFile(s.fs, s.path(nextManifestName), m.encode())
 }
 
 func (s *Store) install(name string, m manifest) error {

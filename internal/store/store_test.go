@@ -346,3 +346,27 @@ func BenchmarkOpenEmpty(b *testing.B) {
 		must(b, errors.Join(s.Append(1, nil), s.Close()))
 	}
 }
+
+// noManifests is a disk on which a manifest cannot be written.
+type noManifests struct{ vfs.FS }
+
+func (d noManifests) Open(name string, mode vfs.Mode) (vfs.File, error) {
+	if strings.HasSuffix(name, nextManifestName) {
+		return nil, errors.New("no room")
+	}
+	return d.FS.Open(name, mode)
+}
+
+func TestFailedCheckpointsDoNotPileUp(t *testing.T) {
+	disk := noManifests{memfs.New(1)}
+	s, _, err := load(disk, tiny())
+	must(t, err)
+	for range 3 {
+		if s.Checkpoint(0, false, pieces([]byte("data"))) == nil {
+			t.Fatal("the checkpoint succeeded")
+		}
+	}
+	if left, err := checkpoints.List(disk, dir); len(left) > 0 || err != nil {
+		t.Errorf("checkpoints %v remain, %v", left, err)
+	}
+}
