@@ -66,7 +66,8 @@ func (l *loader) Function(source []byte) error {
 func (l *loader) tidy() error {
 	l.tx.Commit(nil) // no notes are wanted, so there is nobody to tell
 	l.unspilled += int64(len(l.tx.TakeEffects()))
-	if l.Spill == nil || l.unspilled <= l.tx.Config.ChunkCacheBytes/4 {
+	// A spill may write again all that stays in memory, so it waits for a share of that.
+	if l.Spill == nil || l.unspilled <= max(l.tx.Config.ChunkCacheBytes/4, l.tx.Size().Resident/2) {
 		return nil
 	}
 	l.unspilled = 0
