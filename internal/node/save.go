@@ -84,6 +84,19 @@ func (n *Node) writeDurable(file transfer.File, w io.Writer, last bool) error {
 	}))
 }
 
+// replaceDump gives up before it fills the disk, which would stop the log.
+func (n *Node) replaceDump(file transfer.File, last bool) error {
+	wrote := n.log.LeaveRoom()
+	return transfer.Replace(n.fs, n.dumpPath(), func(w io.Writer) error {
+		return n.writeDurable(file, writerFunc(func(p []byte) (int, error) {
+			if err := wrote(len(p)); err != nil {
+				return 0, err
+			}
+			return w.Write(p)
+		}), last)
+	})
+}
+
 type writerFunc func(p []byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
@@ -91,6 +104,8 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 // prepare is called once tx is loaded, before the engine starts.
 func (s *saver) prepare(n *Node, tx *keyspace.Tx) {
 	s.node, s.tx, s.savedChanges = n, tx, tx.Stats.Changes
+	// A crash in a save leaves a file as large as the data. Mostly there is none.
+	_ = n.fs.Remove(transfer.Temporary(n.dumpPath()))
 	if n.log == nil {
 		n.engine.Refuse = s.refusal
 	}
@@ -120,7 +135,7 @@ func (s *saver) begin() func() error {
 		case n.engine.Stopping() && !last:
 			err = engine.ErrStopping
 		case number > s.written: // or else a later save has overtaken this one
-			err = transfer.Replace(n.fs, n.dumpPath(), func(w io.Writer) error { return n.writeDurable(file, w, last) })
+			err = n.replaceDump(file, last)
 		}
 
 		s.mu.Lock()

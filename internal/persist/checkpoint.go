@@ -173,7 +173,7 @@ func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
 	var files []chunk.File
 	var cost int64
 	err := l.store.Checkpoint(index, delta, func(emit func([]byte) error) (_ []chunk.File, err error) {
-		wrote := l.leaveRoom()
+		wrote := l.LeaveRoom()
 		spill := l.cache.Spill(min(maxMoveBytes, l.room.freeBytes.Load()/4), func(bytes int) error {
 			// Half, so that each checkpoint leaves less behind than it found.
 			l.pace.allow(int64(bytes) / 2)

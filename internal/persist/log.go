@@ -45,6 +45,7 @@ type Log struct {
 
 	mu       sync.Mutex // serialises Append and Sync
 	unsynced bool
+	syncDue  bool // a timer is set for appendfsync everysec
 	closed   bool
 	err      error // of the write or sync that failed, which is final
 }
@@ -108,15 +109,22 @@ func (l *Log) append(index uint64, effects []byte) error {
 	if l.err == nil {
 		l.err = l.store.Append(index, effects)
 	}
-	first := !l.unsynced
 	l.unsynced = true
 	switch fsync := l.engine.Config().AppendFsync; {
 	case fsync == config.FsyncAlways:
 		l.sync()
-	case fsync == config.FsyncEverySec && first:
-		l.engine.Clock.AfterFunc(time.Second, func() { _ = l.Sync() }) // the next Commit reports a failure
+	case fsync == config.FsyncEverySec && !l.syncDue:
+		l.syncDue = true
+		l.engine.Clock.AfterFunc(time.Second, l.syncOnTimer)
 	}
 	return l.err
+}
+
+func (l *Log) syncOnTimer() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.syncDue = false
+	l.sync() // the next Commit reports a failure
 }
 
 // Sync makes what has been committed survive power loss, whatever appendfsync says.

@@ -98,9 +98,13 @@ func (l *Log) makeRoom() {
 	l.room.surveyedAt.Store(math.MinInt32) // so that this commit looks again
 }
 
-// leaveRoom returns a function that a checkpoint tells of what it writes. It
-// fails before the checkpoint takes the last of the disk from the log.
-func (l *Log) leaveRoom() func(bytes int) error {
+// LeaveRoom returns a function that a checkpoint or a save tells of what it
+// writes. It fails before they take the last of the disk from the log, which
+// is nil under appendonly no.
+func (l *Log) LeaveRoom() func(bytes int) error {
+	if l == nil {
+		return func(int) error { return nil }
+	}
 	var unsurveyed int64
 	return func(bytes int) error {
 		segment := l.store.SegmentBytes()
@@ -108,8 +112,8 @@ func (l *Log) leaveRoom() func(bytes int) error {
 			return nil
 		}
 		unsurveyed = 0
-		if l.survey(); l.room.freeBytes.Load() < segment/2 {
-			return fmt.Errorf("write a checkpoint in %s: %w", l.engine.Config().Dir, syscall.ENOSPC)
+		if l.survey(); l.room.freeBytes.Load()-int64(bytes) < segment/2 {
+			return fmt.Errorf("leave room for the log in %s: %w", l.engine.Config().Dir, syscall.ENOSPC)
 		}
 		return nil
 	}

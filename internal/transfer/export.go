@@ -12,9 +12,14 @@ import (
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
+// Temporary returns where [Replace] writes the file for path until it is whole.
+func Temporary(path string) string {
+	return filepath.Join(filepath.Dir(path), "temp-"+filepath.Base(path))
+}
+
 // Replace durably puts what write writes at path, or leaves the old file.
 func Replace(fsys vfs.FS, path string, write func(io.Writer) error) error {
-	temporary := filepath.Join(filepath.Dir(path), "temp-"+filepath.Base(path))
+	temporary := Temporary(path)
 	w, err := vfs.NewWriter(fsys, temporary)
 	if err != nil {
 		return err
