@@ -36,6 +36,7 @@ type Server struct {
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	s := &Server{t: t, config: config.Default(), clock: clock.NewFake(time.Now()), disk: memfs.New(1), addr: "127.0.0.1:0"}
+	s.config.LogPrepareBytes = 0 // it would only slow a disk in memory
 	for setting := range slices.Chunk(settings, 2) {
 		if len(setting) < 2 {
 			t.Fatalf("millracetest: %s has no value", setting[0])

@@ -79,7 +79,7 @@ func (l *ledger) runUnlessDown(t *testing.T, node *servertest.Node, transactions
 
 func TestKillUnderLoad(t *testing.T) {
 	t.Parallel()
-	server := startBinary(t, t.TempDir(), "--checkpoint-log-bytes", "64kb", "--chunk-bytes", "4kb")
+	server := startBinary(t, t.TempDir(), "--checkpoint-log-bytes", "64kb", "--chunk-bytes", "4kb", "--chunk-cache-bytes", "0")
 	books := []*ledger{{name: "a"}, {name: "b"}, {name: "c"}, {name: "d"}}
 	for round := range 5 {
 		var writers sync.WaitGroup

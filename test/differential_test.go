@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-mq/millrace/internal/servertest/gen"
 )
 
-var eventClasses = flag.String("events", "KEA", "the keyspace notifications that the differential test compares")
+var eventClasses = flag.String("events", "KEAnoc", "the keyspace notifications that the differential test compares")
 
 func TestDifferential(t *testing.T) {
 	t.Parallel()

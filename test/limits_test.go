@@ -224,3 +224,15 @@ func TestAWriteAfterAPauseBeginsLogsTheExpiryThatItSaw(t *testing.T) {
 	s.Restart()
 	s.Dial().Want(`["x"]`, "LRANGE", "k", "0", "-1")
 }
+
+func TestADelayIsNotEarlyByAFractionOfAMillisecond(t *testing.T) {
+	t.Parallel()
+	clock := servertest.NewClock()
+	c := servertest.Start(t, servertest.Options{Clock: clock}).Dial()
+	clock.Advance(900 * time.Microsecond)
+	c.Must("XSCHEDULE", "s", "DELAY", "10", "*", "f", "v")
+	clock.Advance(9900 * time.Microsecond)
+	c.Want(":0", "XLEN", "s")
+	clock.Advance(time.Millisecond)
+	c.Want(":1", "XLEN", "s")
+}

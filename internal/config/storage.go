@@ -8,6 +8,7 @@ type Storage struct {
 	ChunkBytes  int
 	// CheckpointLogBytes is the least log that is worth a checkpoint.
 	CheckpointLogBytes int64
+	LogPrepareBytes    int64
 	ChunkCacheBytes    int64
 	DiskReserveBytes   int64
 }
@@ -33,6 +34,8 @@ func (s *Storage) settings() []Setting {
 			Doc:   "When the log is synced: always (before each reply), everysec, or no (when the system chooses)."},
 		{Name: "checkpoint-log-bytes", Alias: "auto-aof-rewrite-min-size", Default: "64mb", Value: size(&s.CheckpointLogBytes, 0),
 			Doc: "Size of the log at which a checkpoint starts. A small chunk cache or disk lowers it; much changed data raises it."},
+		{Name: "log-prepare-bytes", Default: "80mb", Fixed: true, Value: size(&s.LogPrepareBytes, 0),
+			Doc: "Log that a new folder writes in advance, so that its first syncs are as quick as later ones."},
 		{Name: "chunk-bytes", Default: "64kb", Value: size(&s.ChunkBytes, 16),
 			Doc: "Size at which a chunk of a stream or list is sealed."},
 		{Name: "chunk-cache-bytes", Default: "256mb", Value: size(&s.ChunkCacheBytes, 0),

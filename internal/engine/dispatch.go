@@ -10,12 +10,17 @@ import (
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
-// Where a command was called from.
+// A context is where a command was called from.
+type context byte
+
 const (
-	fromClient = "toplevel"
-	fromMulti  = "multi"
-	fromScript = "lua"
+	fromClient context = iota
+	fromMulti
+	fromScript
 )
+
+// String returns the word that ACL LOG and MONITOR use.
+func (c context) String() string { return [...]string{"toplevel", "multi", "lua"}[c] }
 
 // dispatch takes one request from a client through to its reply. It reports
 // false if the request has to be run again later.
@@ -127,7 +132,7 @@ func (e *Engine) logDenial(d acl.Denial) {
 	if context == fromClient && e.current.multi.open {
 		context = fromMulti
 	}
-	e.Denials.Add(d, context, e.Describe(e.current), e.nowMs(), e.tx.Config.ACLLogEntries)
+	e.Denials.Add(d, context.String(), e.Describe(e.current), e.nowMs(), e.tx.Config.ACLLogEntries)
 }
 
 // reject replies to a command that did not run. That spoils a transaction.
@@ -154,7 +159,7 @@ func (e *Engine) replyError(w *resp.Writer, err error) {
 func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int) bool {
 	tx, began := e.tx, e.elapsed
 	tx.Select(c.db)
-	tx.SetNow(e.nowMs())
+	tx.SetNowMicros(e.NowMicros())
 	err := e.call(spec, args, &c.w)
 	parks := c.parks
 	c.db, c.parks, e.elapsed = tx.DB(), 0, e.Clock.Elapsed()
@@ -191,16 +196,13 @@ func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int
 // call runs a handler for the current client, at any depth.
 func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 	c, tx := e.current, e.tx
-	tx.Mode = keyspace.Mode{
-		Write:   spec.Flags.Has(command.Write),
-		CanWait: e.context == fromClient,
-		Parks:   c.parks,
-		NoTouch: c.NoTouch,
-		// A transaction that pauses may go on to write, which must see expiry logged.
-		Paused: e.pause.active && !spec.Flags.Has(command.Write|command.MayWrite),
-	}
+	// Field by field: building the struct first and copying it stalls the processor.
+	m := &tx.Mode
+	m.Write, m.CanWait, m.Parks, m.NoTouch, m.Rights = spec.Flags.Has(command.Write), e.context == fromClient, c.parks, c.NoTouch, nil
+	// A transaction that pauses may go on to write, which must see expiry logged.
+	m.Paused = e.pause.active && !spec.Flags.Has(command.Write|command.MayWrite)
 	if !c.User.Unrestricted {
-		tx.Mode.Rights = c.User
+		m.Rights = c.User
 	}
 	if len(e.monitors) > 0 && spec.IsScripting() {
 		e.monitor(spec, args) // ahead of the commands that the script runs
@@ -215,7 +217,7 @@ func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 
 // nested runs a command of a transaction or script. If it returns an error it
 // has written nothing.
-func (e *Engine) nested(context string, spec *command.Spec, args [][]byte, w *resp.Writer) error {
+func (e *Engine) nested(context context, spec *command.Spec, args [][]byte, w *resp.Writer) error {
 	outer, mode, start := e.context, e.tx.Mode, w.Len()
 	e.context = context
 	err := e.Authorize(spec, args)

@@ -82,8 +82,7 @@ type Engine struct {
 // A turn is one stay in the executor.
 type turn struct {
 	current *Client
-	// context says where the running command was called from, as ACL LOG words it.
-	context string
+	context context
 	// touched holds the clients that have output to seal.
 	touched []*Client
 	// resumed holds the clients that can go on with the commands they sent.
@@ -189,7 +188,7 @@ func (e *Engine) enterIdle() {
 func (e *Engine) readClock() {
 	if e.elapsed = e.Clock.Elapsed(); e.busy == nil {
 		e.wallOffset = time.Duration(e.Clock.Now().UnixNano()) - e.elapsed
-		e.tx.SetNow(e.nowMs())
+		e.tx.SetNowMicros(e.NowMicros())
 	}
 }
 

@@ -75,7 +75,7 @@ func (e *Engine) monitor(spec *command.Spec, args [][]byte) {
 	}
 	source := e.current.Addr
 	if e.context == fromScript {
-		source = fromScript
+		source = fromScript.String()
 	}
 	micros := e.NowMicros()
 	line := fmt.Appendf(nil, "%d.%06d [%d %s]", micros/1e6, micros%1e6, e.tx.DB(), source)

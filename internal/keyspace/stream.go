@@ -38,9 +38,15 @@ type undoSteps Tx
 func (u *undoSteps) Push(step func()) { (*Tx)(u).onUndo(step) }
 
 // Stream opens the stream at key, which may be missing.
-func (tx *Tx) Stream(key []byte) (Stream, error) {
+func (tx *Tx) Stream(key []byte) (s Stream, err error) {
+	err = s.open(tx, key)
+	return s, err
+}
+
+func (s *Stream) open(tx *Tx, key []byte) error {
 	v, err := open[*streamValue](tx, key, KindStream)
-	return tx.streamOf(key, v), err
+	s.attach(tx, key, v)
+	return err
 }
 
 // ownStream opens a stream for a change that no client asked for by its key.
@@ -55,8 +61,13 @@ func (tx *Tx) ownStream(key []byte) (Stream, error) {
 	return tx.streamOf(key, v), nil
 }
 
-func (tx *Tx) streamOf(key []byte, v *streamValue) Stream {
-	s := Stream{tx: tx, key: key, value: v}
+func (tx *Tx) streamOf(key []byte, v *streamValue) (s Stream) {
+	s.attach(tx, key, v)
+	return s
+}
+
+func (s *Stream) attach(tx *Tx, key []byte, v *streamValue) {
+	s.tx, s.key, s.value = tx, key, v
 	var sealedBytes int64
 	if v != nil {
 		s.data, sealedBytes = v.data, v.data.SealedBytes()
@@ -65,7 +76,6 @@ func (tx *Tx) streamOf(key []byte, v *streamValue) Stream {
 	if tx.undoable() {
 		s.op.Undo = (*undoSteps)(tx)
 	}
-	return s
 }
 
 // Exists reports whether there is a stream. The other methods, but for Create,

@@ -42,6 +42,7 @@ type Tx struct {
 	db       *database
 
 	nowMs      int64 // 0 while replaying, so that nothing expires
+	pastMs     bool  // the time is between nowMs and the next millisecond
 	nowSeconds uint32
 	nextDueMs  int64
 
@@ -116,6 +117,20 @@ func New(cfg *config.Config, seed uint64) *Tx {
 
 // SetNow sets the time that commands see.
 func (tx *Tx) SetNow(unixMs int64) { tx.nowMs, tx.nowSeconds = unixMs, uint32(unixMs/1000) }
+
+// SetNowMicros is SetNow for a clock that is finer.
+func (tx *Tx) SetNowMicros(unixMicros int64) {
+	tx.SetNow(unixMicros / 1000)
+	tx.pastMs = unixMicros%1000 != 0
+}
+
+// AfterMs returns the first Unix millisecond at which a whole delay has passed.
+func (tx *Tx) AfterMs(delayMs int64) int64 {
+	if tx.pastMs && delayMs > 0 {
+		delayMs++
+	}
+	return tx.nowMs + delayMs
+}
 
 // NowMs returns the Unix time of the running command. It stands still through
 // a transaction or script.

@@ -95,7 +95,7 @@ func (tx *Tx) peek(key []byte) (r record) {
 // peekInto and its kin fill r in place: passing a record up by value through
 // each layer would double the cost of a lookup.
 func (tx *Tx) peekInto(r *record, key []byte) {
-	if *r, _ = tx.db.keys.Get(key); tx.isExpired(r.DeadlineMs) {
+	if tx.db.keys.Load(key, r); tx.isExpired(r.DeadlineMs) {
 		tx.expire(key)
 		*r = record{}
 	}

@@ -65,7 +65,8 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 		l.policy.saved(snapshot.Measured, 0, true)
 		return l.cache.Restored(files)
 	}
-	if l.store, err = store.Open(fs, cfg.Dir, store.Options{Restored: restored, MakeRoom: l.makeRoom}, tx.Replay); err != nil {
+	options := store.Options{PreparedBytes: cfg.LogPrepareBytes, Restored: restored, MakeRoom: l.makeRoom}
+	if l.store, err = store.Open(fs, cfg.Dir, options, tx.Replay); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(l.cache.Sweep(), l.ballast.remove()); err != nil {

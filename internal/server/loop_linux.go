@@ -114,7 +114,13 @@ func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (served int, stop b
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		panic("server: epoll_wait: " + err.Error())
 	}
-	for _, event := range events[:max(n, 0)] {
+	// Committing a few clients while the next are read keeps both the disk and
+	// the executor busy. Waiting for all would have them take turns.
+	const socketsPerFlush = 8
+	for i, event := range events[:max(n, 0)] {
+		if i > 0 && i%socketsPerFlush == 0 {
+			l.engine.Flush(false)
+		}
 		l.mu.Lock()
 		s := l.sockets[event.Fd]
 		l.mu.Unlock()

@@ -64,6 +64,7 @@ func TryStart(t testing.TB, o Options) (*Node, error) {
 
 func (n *Node) start() error {
 	cfg := config.Default()
+	cfg.LogPrepareBytes = 0 // it would only slow the fake disk
 	for setting := range slices.Chunk(n.Settings, 2) {
 		if err := cfg.Set(setting[0], setting[1]); err != nil {
 			return err

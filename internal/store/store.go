@@ -35,6 +35,8 @@ type Options struct {
 	SegmentBytes int64
 	// SpareSegments is how many used log files are kept for reuse.
 	SpareSegments int64
+	// PreparedBytes is how much log a new folder writes in advance.
+	PreparedBytes int64
 	// MakeRoom, if set, is called by Append before it gives up on a full disk.
 	MakeRoom func()
 	// Restored, if set, is called between the checkpoint and the log, with the
@@ -87,7 +89,11 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 	}
 	m, err := s.readManifest()
 	if errors.Is(err, fs.ErrNotExist) {
-		return s.create(logOptions)
+		if err := s.create(logOptions); err != nil {
+			return err
+		}
+		// Small segments mean a small disk, which gets as few.
+		return s.log.Prepare(min(o.PreparedBytes/maxDefaultSegmentBytes, logOptions.SpareSegments))
 	} else if err != nil {
 		return err
 	}

@@ -16,7 +16,9 @@ import (
 
 const dir = "data"
 
-func tiny() Options { return Options{SegmentBytes: 4 * vfs.BlockBytes, SpareSegments: 2} }
+func tiny() Options {
+	return Options{SegmentBytes: 4 * vfs.BlockBytes, SpareSegments: 2, PreparedBytes: maxDefaultSegmentBytes}
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()

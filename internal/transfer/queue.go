@@ -18,6 +18,7 @@ const (
 	recordState                          // group, ID, the state of a released entry
 	recordBody                           // group, ID, fields
 	recordScheduled                      // name, due, fields
+	recordOrigin                         // group, key
 )
 
 func (w *writer) queue(s *stream.Stream) {
@@ -36,6 +37,9 @@ func (w *writer) queue(s *stream.Stream) {
 		for body := range g.Bodies() {
 			fields = body.AppendTo(fields[:0])
 			put(e.Op(recordBody).String(g.Name()).Uint(body.ID.Ms).Uint(body.ID.Seq).List(fields))
+		}
+		for _, key := range g.Origins() {
+			put(e.Op(recordOrigin).String(g.Name()).String(key))
 		}
 		if p := g.Policy(); *p != (stream.Policy{}) {
 			put(e.Op(recordPolicy).String(g.Name()).
@@ -107,6 +111,9 @@ func (r *recordReader) read() (func() error, error) {
 		g, p := r.pending()
 		fields := r.fields()
 		return func() error { s.KeepBody(g, p.ID, fields); return nil }, nil
+	case recordOrigin:
+		g, key := r.group(), string(r.Bytes())
+		return func() error { s.AddOrigin(g, key); return nil }, nil
 	case recordScheduled:
 		name, dueMs, fields := r.Bytes(), r.size(), r.fields()
 		return func() error { s.Schedule(name, dueMs, fields); return nil }, nil

@@ -3,7 +3,7 @@ package vfs
 const (
 	// The disk serves requests in turn, so the log waits for at most one write
 	// of this size...
-	writerBufferBytes = 512 << 10
+	writerBufferBytes = 128 << 10
 	// ...and its sync, which empties the drive's cache, for at most this much.
 	writerSyncBytes = 16 << 20
 )

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"cmp"
 	"path/filepath"
 	"sync"
 
@@ -51,6 +52,27 @@ func (s *segments) ensure(number int64) error {
 	}
 	s.newest = number
 	return nil
+}
+
+// prepare creates a segment that is not yet in use, and writes all of it, so that
+// it is as quick to append to as a recycled one.
+func (s *segments) prepare(number int64, scratch []byte) error {
+	if err := s.ensure(number); err != nil {
+		return err
+	}
+	f, _, err := s.open(number, scratch)
+	if err != nil {
+		return err
+	}
+	for off := int64(0); off < s.SegmentBytes && err == nil; off += int64(len(scratch)) {
+		zeros := scratch[:min(int64(len(scratch)), s.SegmentBytes-off)]
+		if clear(zeros); off+int64(len(zeros)) == s.SegmentBytes { // what open looks for
+			at := len(zeros) - vfs.BlockBytes
+			trailer{segment: uint32(number - 1)}.seal((*sector)(zeros[at:]), off+int64(at))
+		}
+		_, err = f.WriteAt(zeros, off)
+	}
+	return vfs.Close(f, cmp.Or(err, f.Sync()))
 }
 
 // open opens a segment, and reports whether it has ever been written to its end.

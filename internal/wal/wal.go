@@ -109,6 +109,14 @@ func Create(o Options) (*Log, error) {
 	return l, nil
 }
 
+// Prepare readies so many segments after the one being written, before any Append.
+func (l *Log) Prepare(segments int64) (err error) {
+	for i := int64(1); i <= segments && err == nil; i++ {
+		err = l.segments.prepare(l.number+i, l.buf)
+	}
+	return err
+}
+
 // Append writes r, which must follow the last record, without syncing it.
 func (l *Log) Append(r Record) error {
 	if l.err != nil {

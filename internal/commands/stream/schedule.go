@@ -17,7 +17,7 @@ func (f *family) xschedule(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err 
 		err = command.ErrArity("xschedule")
 	case command.Is(args[2], "delay"):
 		dueMs, err = parseOption("DELAY", args[3], 0, stream.MaxMs)
-		dueMs += tx.NowMs()
+		dueMs = tx.AfterMs(dueMs)
 	case command.Is(args[2], "at"):
 		dueMs, err = parseOption("AT", args[3], 0, stream.MaxMs)
 	default:

@@ -57,13 +57,19 @@ func (d *Dict[R]) Bytes() int {
 
 // Get returns the entry for key, whatever its deadline.
 func (d *Dict[R]) Get(key []byte) (e Entry[R], ok bool) {
+	ok = d.Load(key, &e)
+	return e, ok
+}
+
+// Load is Get for hot paths: it spares copying the entry.
+func (d *Dict[R]) Load(key []byte, e *Entry[R]) bool {
 	p, hash := d.locate(key)
+	*e = Entry[R]{}
 	_, at := p.find(key, hash)
-	if at < 0 {
-		return e, false
+	if at >= 0 {
+		p.load(at, e)
 	}
-	p.load(at, &e)
-	return e, true
+	return at >= 0
 }
 
 // Has reports whether there is an entry for key, whatever its deadline.

@@ -10,18 +10,21 @@ import (
 // Append adds an entry of alternating names and values, which it copies.
 // id must be above the last ID.
 func (s *Stream) Append(op *Op, id ID, fields [][]byte) {
-	s.undoAppend(op, s.append(op, id, fields))
+	var mark appendMark
+	s.append(op, id, fields, &mark)
+	s.undoAppend(op, &mark)
 }
 
 // AppendForTrim appends, then plans a trim that counts the new entry.
 func (s *Stream) AppendForTrim(op *Op, id ID, fields [][]byte, t *Trim) (Removal, error) {
-	mark := s.append(op, id, fields)
+	var mark appendMark
+	s.append(op, id, fields, &mark)
 	removal, err := s.PlanTrim(op, t)
 	if err != nil {
 		s.unappend(mark)
 		return Removal{}, err
 	}
-	s.undoAppend(op, mark)
+	s.undoAppend(op, &mark)
 	return removal, nil
 }
 
@@ -41,15 +44,16 @@ type endOfStream struct {
 	sealedBytes int64
 }
 
-func (s *Stream) undoAppend(op *Op, mark appendMark) {
+func (s *Stream) undoAppend(op *Op, mark *appendMark) {
 	if op.Undo != nil {
-		op.Undo.Push(func() { s.unappend(mark) })
+		kept := *mark
+		op.Undo.Push(func() { s.unappend(kept) })
 	}
 }
 
-func (s *Stream) append(op *Op, id ID, fields [][]byte) appendMark {
+func (s *Stream) append(op *Op, id ID, fields [][]byte, mark *appendMark) {
 	size := fieldsSize(fields)
-	mark := appendMark{lastID: s.counters.LastID, topID: s.TopID(), added: s.counters.Added, size: size, dataLen: len(s.tail.data)}
+	mark.lastID, mark.topID, mark.added, mark.size, mark.dataLen = s.counters.LastID, s.TopID(), s.counters.Added, size, len(s.tail.data)
 	need, limit := maxEncodedSize(fields, size), op.chunkBytes()
 	g := s.openSegment()
 	if g == nil || g.owner != s.owner || g.hi != g.slots || s.tail.size()+need > limit {
@@ -74,7 +78,6 @@ func (s *Stream) append(op *Op, id ID, fields [][]byte) appendMark {
 	s.counters.LastID = id
 	s.counters.Added = min(s.counters.Added, math.MaxInt64-1) + 1 // XSETID can put it at the top
 	s.appends++
-	return mark
 }
 
 func (t *tail) size() int { return len(t.data) + len(t.offsets) }
