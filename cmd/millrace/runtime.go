@@ -7,33 +7,31 @@ import (
 	"runtime/metrics"
 )
 
-// paceCollector lets the heap grow by a fifth between collections, but by no
-// less than a floor. Go's own rule, doubling, suits neither end: it would
-// collect a small server every few megabytes and double the memory of a large
-// one, whose packed data is cheap to mark.
-func paceCollector() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	const floorBytes, leastPercent = 48 << 20, 20
-	// Go counts a heap as at least this large.
-	const smallestHeapBytes = 4 << 20
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	var pace func(struct{})
-	pace = func(struct{}) {
-		metrics.Read(sample)
-		live := max(sample[0].Value.Uint64(), smallestHeapBytes)
-		debug.SetGCPercent(int(max(leastPercent, 100*floorBytes/live)))
-		runtime.AddCleanup(new(*byte), pace, struct{}{}) // runs after the next collection
-	}
-	pace(struct{}{})
-}
-
-// spareProcessors gives the scheduler room for the goroutines that live in
-// system calls: the event loop, the committer and a checkpoint. Without it, Go
-// takes a processor away from each such call and wakes a thread to use it.
-func spareProcessors() {
+// tuneRuntime fits Go's runtime to a process that is only the server.
+func tuneRuntime() {
+	preferHugePages()
 	if os.Getenv("GOMAXPROCS") == "" {
+		// The event loop, the committer and a checkpoint live in system calls.
+		// Without spare processors, Go takes one away from each such call and
+		// wakes a thread to use it.
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
 	}
+	if os.Getenv("GOGC") == "" {
+		paceCollector(struct{}{})
+	}
+}
+
+// paceCollector sets how far the heap may grow before the next collection. Go's
+// own rule, doubling, would collect a small server every few megabytes, and
+// double the memory of a large one, whose packed data costs nothing to mark. So
+// only the part that holds pointers may double.
+func paceCollector(struct{}) {
+	const floorBytes, leastShare = 48 << 20, 5
+	const smallestHeapBytes = 4 << 20 // Go counts a heap as at least this large
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live := max(samples[0].Value.Uint64(), smallestHeapBytes)
+	growth := max(floorBytes, live/leastShare, min(live, samples[1].Value.Uint64()))
+	debug.SetGCPercent(int(100 * growth / live))
+	runtime.AddCleanup(new(*byte), paceCollector, struct{}{}) // runs after the next collection
 }

@@ -37,8 +37,7 @@ func serve(args []string) error {
 	setLevel(cfg)
 	logger := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &level}))
 
-	spareProcessors()
-	paceCollector()
+	tuneRuntime()
 	n, err := node.Start(node.Options{Config: cfg, Logger: logger, Configured: setLevel})
 	if err != nil {
 		return err
