@@ -116,7 +116,7 @@ func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (served int, stop b
 	}
 	// Committing a few clients while the next are read keeps both the disk and
 	// the executor busy. Waiting for all would have them take turns.
-	const socketsPerFlush = 8
+	const socketsPerFlush = 4
 	for i, event := range events[:max(n, 0)] {
 		if i > 0 && i%socketsPerFlush == 0 {
 			l.engine.Flush(false)
