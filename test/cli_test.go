@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	buildBinary = sync.OnceValues(func() (string, error) {
 		path := filepath.Join(dir, "millrace")
-		if out, err := exec.Command("go", "build", "-o", path, module+"/cmd/millrace").CombinedOutput(); err != nil {
+		if out, err := exec.Command("go", "build", "-pgo=off", "-o", path, module+"/cmd/millrace").CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%w\n%s", err, out)
 		}
 		return path, nil

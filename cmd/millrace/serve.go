@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/pprof"
 	"syscall"
 
 	"github.com/millrace-mq/millrace/internal/config"
@@ -37,6 +38,16 @@ func serve(args []string) error {
 	setLevel(cfg)
 	logger := slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: &level}))
 
+	if cfg.CPUProfile != "" {
+		profile, err := os.Create(cfg.CPUProfile)
+		if err == nil {
+			err = pprof.StartCPUProfile(profile)
+		}
+		if err != nil {
+			return fmt.Errorf("cpu-profile: %w", err)
+		}
+		defer pprof.StopCPUProfile()
+	}
 	tuneRuntime()
 	n, err := node.Start(node.Options{Config: cfg, Logger: logger, Configured: setLevel})
 	if err != nil {

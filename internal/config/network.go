@@ -24,10 +24,11 @@ type Network struct {
 	TLSAuthClients string
 	TLSProtocols   []string
 
-	LogLevel  string
-	LogFile   string
-	PidFile   string
-	Daemonize bool
+	LogLevel   string
+	LogFile    string
+	PidFile    string
+	CPUProfile string
+	Daemonize  bool
 }
 
 func (n *Network) settings() []Setting {
@@ -62,6 +63,8 @@ func (n *Network) settings() []Setting {
 			Doc: "File to append the log to; standard error if empty."},
 		{Name: "pidfile", Fixed: true, Value: text(&n.PidFile),
 			Doc: "File that holds the process ID while the server runs."},
+		{Name: "cpu-profile", Fixed: true, Value: text(&n.CPUProfile),
+			Doc: "File that gets a Go CPU profile of the whole run when the server stops."},
 		{Name: "daemonize", Default: "no", Fixed: true, Value: yesNo(&n.Daemonize),
 			Doc: "Go on in the background once the server is ready, unless systemd supervises it. Set logfile to keep the log."},
 	}

@@ -9,7 +9,11 @@ import (
 const footerBytes = 2 + 8 // version and checksum
 
 // NewPayloadWriter starts a DUMP payload: one value, then any aux fields.
-func NewPayloadWriter(dst io.Writer) *Writer { return &Writer{dst: dst, payload: true} }
+func NewPayloadWriter(dst io.Writer) *Writer {
+	w := &Writer{dst: dst, payload: true}
+	w.buf = w.small[:0]
+	return w
+}
 
 // ReadPayload feeds the value in a DUMP payload to sink.
 func ReadPayload(payload []byte, sink Sink) error {

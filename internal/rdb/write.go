@@ -19,10 +19,11 @@ type Shape struct {
 // returns it. Each value is a call of Key, then one of Element or Entry for
 // each that its Shape promised, then, for a stream, one of Stream.
 type Writer struct {
-	dst io.Writer
-	buf []byte
-	crc uint64
-	err error
+	small [64]byte // buf starts here, since most payloads are this small
+	dst   io.Writer
+	buf   []byte
+	crc   uint64
+	err   error
 
 	dialect  Dialect
 	features Features
