@@ -210,7 +210,6 @@ func (g *gate) commitNext() {
 
 // run commits batches as they fall due, until the gate closes or the log fails.
 func (g *gate) run(fail func(error)) {
-	wakeUrgently() // every client waits while a finished sync goes unnoticed
 	g.mu.Lock()
 	for g.failure == nil && (!g.closing || len(g.queue) > 0) {
 		if g.canCommit() {
