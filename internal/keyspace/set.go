@@ -152,6 +152,19 @@ func (s Set) Sample(r *rand.Rand, count int, visit func(member []byte)) {
 	}
 }
 
+type addedMember struct {
+	set        *setValue
+	member     []byte
+	ascending  []int64 // before
+	endedOrder bool
+}
+
+func (a addedMember) undo(*Tx) {
+	if a.set.remove(a.member); a.endedOrder {
+		a.set.ascending = a.ascending
+	}
+}
+
 // AddMembers adds to s, creating its key if need be, and returns how many
 // members were new. They must not be views of s.
 func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
@@ -175,12 +188,7 @@ func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
 		added++
 		tx.change(opSetAdd, s.key).Bytes(member)
 		if !created && tx.undoable() {
-			v, kept, endedOrder := s.v, tx.keep(member), s.v.ascending == nil
-			tx.onUndo(func() {
-				if v.remove(kept); endedOrder {
-					v.ascending = ascending
-				}
-			})
+			tx.memberUndo.push(tx, addedMember{s.v, tx.keep(member), ascending, s.v.ascending == nil})
 		}
 	}
 	return added

@@ -46,13 +46,15 @@ type Tx struct {
 	nowSeconds uint32
 	nextDueMs  int64
 
-	journal   journal
-	undo      []func()
-	undoDepth int
-	notes     notes
-	wait      Wait
-	spareList spareList
-	replaced  Kind // what Replace removed, until the key is created again
+	journal    journal
+	undo       []func()
+	keyUndo    undoStack[formerKey]
+	memberUndo undoStack[addedMember]
+	undoDepth  int
+	notes      notes
+	wait       Wait
+	spareList  spareList
+	replaced   Kind // what Replace removed, until the key is created again
 
 	unmeasured []value
 

@@ -17,7 +17,7 @@ func (tx *Tx) Save() Savepoint {
 // Release keeps what has happened since s.
 func (tx *Tx) Release(Savepoint) {
 	if tx.undoDepth--; tx.undoDepth == 0 {
-		tx.undo = emptied(tx.undo)
+		tx.undo, tx.keyUndo.steps, tx.memberUndo.steps = emptied(tx.undo), emptied(tx.keyUndo.steps), emptied(tx.memberUndo.steps)
 	}
 }
 
@@ -44,6 +44,25 @@ func (tx *Tx) undoable() bool { return tx.undoDepth > 0 }
 // Steps run newest first, with any database selected, and log nothing. Keys that
 // the change created or dropped, and their alarms, are put back for it.
 func (tx *Tx) onUndo(step func()) { tx.undo = append(tx.undo, step) }
+
+// An undoStack records the steps of a change that nearly every script makes,
+// without the closure that each would otherwise allocate.
+type undoStack[S interface{ undo(tx *Tx) }] struct {
+	steps []S
+	pop   func()
+}
+
+func (u *undoStack[S]) push(tx *Tx, step S) {
+	if u.pop == nil {
+		u.pop = func() {
+			last := len(u.steps) - 1
+			u.steps[last].undo(tx)
+			u.steps = slices.Delete(u.steps, last, last+1)
+		}
+	}
+	u.steps = append(u.steps, step)
+	tx.onUndo(u.pop)
+}
 
 const keepBlockBytes = 8 << 10
 

@@ -208,21 +208,26 @@ func (tx *Tx) remove(key []byte, old *record) {
 
 // remember arranges for undo to put key's record back as it is.
 func (tx *Tx) remember(key []byte, r *record) {
-	if !tx.undoable() {
+	if tx.undoable() {
+		tx.keyUndo.push(tx, formerKey{tx.DB(), record{Key: tx.keep(key), Value: tx.keep(r.Value), DeadlineMs: r.DeadlineMs, Ref: r.Ref}})
+	}
+}
+
+// formerKey is a record as it was. Its Value is empty if the key was missing.
+type formerKey struct {
+	db int
+	record
+}
+
+func (was formerKey) undo(tx *Tx) {
+	tx.Select(was.db)
+	now, _ := tx.db.keys.Get(was.Key)
+	if len(was.Value) == 0 {
+		tx.erase(was.Key, now.Ref)
 		return
 	}
-	selected, kept, kind, deadlineMs, v := tx.DB(), tx.keep(key), kindOf(r), r.DeadlineMs, r.Ref
-	was := tx.keep(r.Value)
-	tx.onUndo(func() {
-		tx.Select(selected)
-		now, _ := tx.db.keys.Get(kept)
-		if kind == KindNone {
-			tx.erase(kept, now.Ref)
-			return
-		}
-		tx.write(kept, now.Ref, kind, usageOf(was), was[headerBytes:], deadlineMs, v)
-		tx.settle(kept, v)
-	})
+	tx.write(was.Key, now.Ref, kindOf(&was.record), usageOf(was.Value), was.Value[headerBytes:], was.DeadlineMs, was.Ref)
+	tx.settle(was.Key, was.Ref)
 }
 
 func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
