@@ -21,6 +21,7 @@ func TestOpenSnapshotKeepsDeadChunkFiles(t *testing.T) {
 	}
 	const elementBytes = 1 << 20
 	disk, tx, key := memfs.New(1), keyspace.New(config.Default(), 1), []byte("q")
+	tx.Config.LogPrepareBytes = 0
 	l, err := Open(disk, engine.New(tx, clock.System(), slog.New(slog.DiscardHandler)), tx)
 	check(err)
 	tx.Mode.Write = true

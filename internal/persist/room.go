@@ -105,9 +105,9 @@ func (l *Log) LeaveRoom() func(bytes int) error {
 	if l == nil {
 		return func(int) error { return nil }
 	}
-	var unsurveyed int64
+	segment := l.store.SegmentBytes()
+	unsurveyed := segment // so that the first write looks too
 	return func(bytes int) error {
-		segment := l.store.SegmentBytes()
 		if unsurveyed += int64(bytes); unsurveyed < segment/4 {
 			return nil
 		}
