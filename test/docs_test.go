@@ -83,15 +83,15 @@ func TestDocsListEveryCommand(t *testing.T) {
 
 func TestDocsListEverySetting(t *testing.T) {
 	t.Parallel()
-	page := "\n## Settings\n\n| Name | Default | CONFIG SET | Meaning |\n|---|---|---|---|\n"
+	rows := []string{"\n## Settings\n\n| Name | Default | CONFIG SET | Meaning |\n|---|---|---|---|\n"}
 	for _, s := range config.Default().Settings() {
 		if s.Doc != "" {
-			page += tableRow(code(strings.Join(s.Names(), "`, `")), code(s.Default), map[bool]string{false: "yes", true: "no"}[s.Fixed], s.Doc)
+			rows = append(rows, tableRow(code(strings.Join(s.Names(), "`, `")), code(s.Default), map[bool]string{false: "yes", true: "no"}[s.Fixed], s.Doc))
 		}
 	}
-	page += "\n## Settings that are refused unless they are off\n\n| Name | Why |\n|---|---|\n"
+	rows = append(rows, "\n## Settings that are refused unless they are off\n\n| Name | Why |\n|---|---|\n")
 	for _, r := range config.Refusals() {
-		page += tableRow(code(r.Name), r.Why)
+		rows = append(rows, tableRow(code(r.Name), r.Why))
 	}
-	checkGenerated(t, "configuration.md", page)
+	checkGenerated(t, "configuration.md", strings.Join(rows, ""))
 }

@@ -109,7 +109,7 @@ func (u *User) Check(spec *command.Spec, args [][]byte) *Denial {
 
 func (s *Selector) check(spec *command.Spec, args [][]byte) *Denial {
 	if !s.commands[spec.ID] && !spec.Flags.Has(command.NoAuth) &&
-		!(len(args) > 1 && slices.Contains(s.firstArgs[spec.ID], strings.ToLower(string(args[1])))) {
+		(len(args) < 2 || !slices.Contains(s.firstArgs[spec.ID], strings.ToLower(string(args[1])))) {
 		return &Denial{Reason: ByCommand, Object: spec.Name}
 	}
 	for key, access := range spec.KeysOf(args) {

@@ -61,7 +61,7 @@ func Commands(e *engine.Engine, o Options) []command.Spec {
 
 func randomHex(digits int) string {
 	b := make([]byte, (digits+1)/2)
-	rand.Read(b) //nolint:errcheck // It never fails.
+	rand.Read(b)
 	return hex.EncodeToString(b)[:digits]
 }
 

@@ -186,7 +186,7 @@ func (e *Engine) retry(c *Client) bool {
 // one may make further keys ready.
 func (e *Engine) serveBlocked() {
 	b := &e.blocking
-	for i := 0; i < len(b.ready); i++ {
+	for i := 0; i < len(b.ready); i++ { //nolint:intrange // It grows meanwhile.
 		key := b.ready[i]
 		tryAll := key.tryAll
 		key.ready, key.tryAll = false, false

@@ -84,7 +84,7 @@ func (e *Engine) resume(c *Client) {
 
 func (e *Engine) runResumed() {
 	e.serveBlocked()
-	for i := 0; i < len(e.resumed); i++ {
+	for i := 0; i < len(e.resumed); i++ { //nolint:intrange // It grows meanwhile.
 		c := e.resumed[i]
 		if c.out.isShut() {
 			e.Close(c)
