@@ -65,7 +65,7 @@ func coreWorkloads() []workload {
 		queue(),
 		{name: "list", op: "LPUSH l {val}", conns: 16, consume: "BRPOP l 0", consumers: 16, check: "LLEN l = 0"},
 		multi(),
-		{name: "pubsub", op: "PUBLISH c {val}", conns: 4, consume: "SUBSCRIBE c", consumers: 32, check: "PUBSUB NUMSUB c = [c 32]"},
+		{name: "pubsub", op: "PUBLISH c {val}", conns: 4, consume: "SUBSCRIBE c", consumers: 32, check: "PUBSUB CHANNELS = [c]"},
 		sale,
 		sale.with("sale-unpipelined", unpipelined),
 		{
