@@ -128,26 +128,8 @@ func (p *multiPop) run(tx *keyspace.Tx, w *resp.Writer) error {
 }
 
 // parse reads the arguments of LMPOP, from numkeys on.
-func (p *multiPop) parse(args [][]byte) error {
-	n, err := command.IntIn(args[0], 1, math.MaxInt64, resp.Error("ERR numkeys should be greater than 0"))
-	if err != nil {
-		return err
-	}
-	if n >= int64(len(args)-1) {
-		return command.ErrSyntax
-	}
-	p.keys, p.count = args[1:1+n], 1
-	if p.end, err = parseEnd(args[1+n]); err != nil {
-		return err
-	}
-	options := args[2+n:]
-	if len(options) >= 2 && command.Is(options[0], "count") {
-		p.count, err = command.IntIn(options[1], 1, math.MaxInt64, resp.Error("ERR count should be greater than 0"))
-		options = options[2:]
-	}
-	if err == nil && len(options) > 0 {
-		return command.ErrSyntax
-	}
+func (p *multiPop) parse(args [][]byte) (err error) {
+	p.keys, p.end, p.count, err = command.ParseMultiPop(args, parseEnd)
 	return err
 }
 

@@ -73,27 +73,17 @@ func bzmpop(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return p.runOrWait(tx, args[1], w)
 }
 
-func (p *multiPop) parse(args [][]byte) error {
-	n, err := command.IntIn(args[0], 1, math.MaxInt64, resp.Error("ERR numkeys should be greater than 0"))
-	if err != nil {
-		return err
-	}
-	if n > int64(len(args)-2) {
-		return command.ErrSyntax
-	}
-	side, options := args[1+n], args[2+n:]
-	p.keys, p.from, p.count = args[1:1+n], end(command.Is(side, "max")), 1
-	if p.from == lowest && !command.Is(side, "min") {
-		return command.ErrSyntax
-	}
-	if len(options) >= 2 && command.Is(options[0], "count") {
-		p.count, err = command.IntIn(options[1], 1, math.MaxInt64, resp.Error("ERR count should be greater than 0"))
-		options = options[2:]
-	}
-	if err == nil && len(options) > 0 {
-		return command.ErrSyntax
-	}
+func (p *multiPop) parse(args [][]byte) (err error) {
+	p.keys, p.from, p.count, err = command.ParseMultiPop(args, parseEnd)
 	return err
+}
+
+func parseEnd(arg []byte) (end, error) {
+	from := end(command.Is(arg, "max"))
+	if from == lowest && !command.Is(arg, "min") {
+		return from, command.ErrSyntax
+	}
+	return from, nil
 }
 
 func (p *multiPop) runOrWait(tx *keyspace.Tx, timeout []byte, w *resp.Writer) (err error) {
