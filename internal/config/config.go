@@ -14,6 +14,7 @@ import (
 // CONFIG SET changes a Clone and swaps it in, so any goroutine may read it.
 type Config struct {
 	Network
+	HTTP
 	Access
 	Limits
 	Behaviour
@@ -95,7 +96,7 @@ func (c *Config) Clone() *Config {
 
 // Settings returns every setting, bound to c.
 func (c *Config) Settings() []Setting {
-	return slices.Concat(c.Network.settings(), c.Storage.settings(), c.Saving.settings(),
+	return slices.Concat(c.Network.settings(), c.HTTP.settings(), c.Storage.settings(), c.Saving.settings(),
 		c.Access.settings(), c.Behaviour.settings(), c.Limits.settings(), c.foreignSettings())
 }
 

@@ -42,6 +42,7 @@ type Node struct {
 	saver     saver
 	listeners []net.Listener
 	server    *server.Server
+	console   webConsole
 
 	stopOnce sync.Once
 	started  chan struct{}
