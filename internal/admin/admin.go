@@ -35,6 +35,7 @@ type admin struct {
 	options Options
 	runID   string
 	started time.Duration
+	trends  trends
 }
 
 // manages marks what only an operator does, and no rollback takes back.
@@ -43,6 +44,7 @@ const manages = command.Admin | command.NoScript | command.NoUndo
 // Commands returns the server family.
 func Commands(e *engine.Engine, o Options) []command.Spec {
 	a := &admin{Engine: e, options: o, runID: randomHex(40), started: e.Clock.Elapsed()}
+	e.EachSecond = a.sampleTrends
 	return slices.Concat([]command.Spec{
 		{Name: "info", Arity: -1, ACL: command.CatDangerous, Handler: a.info,
 			Syntax: "[section ...]", Summary: "Report the server's state and figures."},
@@ -56,7 +58,7 @@ func Commands(e *engine.Engine, o Options) []command.Spec {
 			Syntax: "local replicas milliseconds", Summary: "Wait until earlier writes are synced."},
 		{Name: "lolwut", Arity: -1, Flags: command.ReadOnly | command.Fast, Handler: lolwut,
 			Syntax: "[VERSION version]", Summary: "Show the version."},
-	}, a.aclCommands(), a.configCommands(), a.commandCommands(), a.slownessCommands(), a.memoryCommands())
+	}, a.aclCommands(), a.configCommands(), a.commandCommands(), a.slownessCommands(), a.memoryCommands(), a.queueCommands())
 }
 
 func randomHex(digits int) string {

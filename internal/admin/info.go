@@ -48,11 +48,12 @@ func (a *admin) info(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		{"CPU", infoCPU},
 		{"Modules", fixed("")},
 		{"Commandstats", a.infoCommands},
+		{"Timings", a.infoTimings},
 		{"Errorstats", a.infoErrors},
 		{"Cluster", fixed("cluster_enabled:0\n")},
 		{"Keyspace", infoKeyspace},
 	} {
-		usual := section.name != "Commandstats" && (len(args) == 1 || asked("default"))
+		usual := section.name != "Commandstats" && section.name != "Timings" && (len(args) == 1 || asked("default"))
 		if !usual && !asked(section.name) && !asked("all") && !asked("everything") {
 			continue
 		}
@@ -61,14 +62,18 @@ func (a *admin) info(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		}
 		text.WriteString("# " + section.name + "\n")
 		section.write(tx, &text)
-		for _, extra := range a.options.Info {
-			if extra.Section == section.name {
-				extra.Write(&text)
-			}
-		}
+		a.writeExtraInfo(section.name, &text)
 	}
 	w.Verbatim("txt", strings.ReplaceAll(text.String(), "\n", "\r\n"))
 	return nil
+}
+
+func (a *admin) writeExtraInfo(section string, w io.Writer) {
+	for _, extra := range a.options.Info {
+		if extra.Section == section {
+			extra.Write(w)
+		}
+	}
 }
 
 func (a *admin) infoServer(tx *keyspace.Tx, w io.Writer) {
@@ -124,6 +129,9 @@ func (a *admin) infoStats(tx *keyspace.Tx, w io.Writer) {
 		{"evicted_clients", c.EvictedClients},
 		{"keyspace_hits", tx.Stats.Hits},
 		{"keyspace_misses", tx.Stats.Misses},
+		{"total_messages_in", tx.Stats.MessagesIn},
+		{"total_messages_out", tx.Stats.MessagesOut},
+		{"total_messages_redelivered", tx.Stats.MessagesRetaken},
 		{"stream_redelivered", tx.StreamStats().Redelivered},
 		{"stream_dead_lettered", tx.StreamStats().DeadLettered},
 		{"stream_lost_entries", tx.StreamStats().Lost},

@@ -41,6 +41,8 @@ type Engine struct {
 	Users  *acl.Registry
 	// WhileBusy, if set, is called outside the executor whenever a script yields.
 	WhileBusy func()
+	// EachSecond, if set, is called inside the executor.
+	EachSecond func()
 	// Refuse, if set, returns the reply for all writes while they cannot be kept.
 	Refuse func() error
 

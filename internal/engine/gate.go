@@ -6,6 +6,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/millrace-mq/millrace/internal/stats"
 )
 
 // Log makes batches of effects durable: by a sync on one node, by a majority in
@@ -49,6 +52,7 @@ type gate struct {
 	due        uint64   // the newest that is to be committed without waiting for more
 	spares     []*batch
 	committing bool
+	syncs      stats.Timing
 	work       sync.Cond // there is something for run to do
 	progress   sync.Cond // durable has risen, or err is set
 	closing    bool
@@ -184,8 +188,10 @@ func (g *gate) commitNext() {
 	b := g.queue[0]
 	b.closed, g.committing = true, true
 	g.mu.Unlock()
+	began := time.Now()
 	err := g.log.Commit(b.index, b.effects)
 	g.mu.Lock()
+	g.syncs.Add(time.Since(began))
 	if g.committing = false; err != nil || g.closing {
 		g.failure = err
 		g.work.Signal()

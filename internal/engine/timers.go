@@ -61,7 +61,9 @@ func (e *Engine) tick() {
 		e.timers.nextSweep = e.elapsed + sweepInterval
 		e.timers.rates.sample(e.Counters.Processed, e.elapsed)
 		e.Counters.PeakBytes = max(e.Counters.PeakBytes, e.tx.Bytes())
-		e.sweepClients()
+		if e.sweepClients(); e.EachSecond != nil {
+			e.EachSecond()
+		}
 	}
 }
 

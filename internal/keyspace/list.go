@@ -10,10 +10,15 @@ import (
 type listValue struct {
 	object
 	list.List
+	listed
+	arrivals arrivals
 }
 
-func (v *listValue) kind() Kind   { return KindList }
-func (v *listValue) clone() value { return &listValue{List: *v.Clone()} }
+func (v *listValue) kind() Kind { return KindList }
+
+func (v *listValue) clone() value {
+	return &listValue{List: *v.Clone(), listed: v.listed, arrivals: v.arrivals.clone()}
+}
 
 func (v *listValue) bytes() int {
 	const emptyBytes = 128
@@ -87,6 +92,7 @@ func (l *List) Push(e list.End, elems ...[]byte) {
 	l.createIfMissing()
 	l.tx.change(opListPushHead+opAt(e), l.key).List(elems)
 	v, n := l.v, len(elems)
+	v.notePush(l.tx, n)
 	v.SetChunkBytes(l.tx.chunkBytes(v.sealedBytes()))
 	for _, elem := range elems {
 		v.Push(e, elem)
@@ -109,6 +115,7 @@ func (l *List) Drop(e list.End, n int) {
 	}
 	saved := l.save(from, from+n)
 	l.v.Drop(e, n)
+	l.tx.countOut(&l.v.listed, n)
 	l.tx.change(opListDropHead+opAt(e), l.key).Count(n)
 	l.edited(saved)
 }
@@ -141,6 +148,7 @@ func (l *List) Remove(positions []int) error {
 	if err := l.v.Remove(l.tx.loader(), positions); err != nil {
 		return err
 	}
+	l.tx.countOut(&l.v.listed, len(positions))
 	w, next := l.tx.change(opListRemove, l.key).Count(len(positions)), 0
 	for _, i := range positions {
 		w.Count(i - next)

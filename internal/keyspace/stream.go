@@ -14,13 +14,17 @@ const (
 
 type streamValue struct {
 	object
+	listed
 	data   *stream.Stream
 	timers streamTimers
 }
 
-func (v *streamValue) kind() Kind   { return KindStream }
-func (v *streamValue) clone() value { return &streamValue{data: v.data.Clone(), timers: v.timers} }
-func (v *streamValue) bytes() int   { return v.data.Footprint() }
+func (v *streamValue) kind() Kind { return KindStream }
+func (v *streamValue) bytes() int { return v.data.Footprint() }
+
+func (v *streamValue) clone() value {
+	return &streamValue{listed: v.listed, data: v.data.Clone(), timers: v.timers}
+}
 
 // Stream is a key opened as a stream, for the length of one command. It keeps
 // the chunks that it has read, so that changes to those entries cannot fail.
@@ -219,6 +223,7 @@ func (s *Stream) Add(id stream.ID, fields [][]byte, trim *stream.Trim) error {
 		return err
 	}
 	putID(s.tx.change(opStreamAdd, s.key), id).List(fields)
+	s.tx.countIn(1)
 	s.tx.Notify(config.EventStream, "xadd", s.key)
 	_, err = s.trim(trim, &removal)
 	s.sweep()
@@ -226,6 +231,7 @@ func (s *Stream) Add(id stream.ID, fields [][]byte, trim *stream.Trim) error {
 }
 
 func (s *Stream) added() {
+	s.tx.countIn(1)
 	s.tx.Notify(config.EventStream, "xadd", s.key)
 	if c := s.data.Settings(); c.MaxAgeMs > 0 || c.MaxBytes > 0 {
 		s.sweep()

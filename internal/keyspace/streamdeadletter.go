@@ -98,6 +98,7 @@ func (s *Stream) bury(g *stream.Group, due []stream.Pending) error {
 		s.AddOrigin(g, string(s.key))
 	}
 	s.DropLost(g, lost)
+	g.Tally.DeadLettered += int64(len(buried))
 	s.tx.countStream(&s.tx.streamState().stats.DeadLettered, len(buried))
 	if _, ackErr := s.Ack(g, buried); ackErr != nil {
 		s.ack(g, buried) // only retention failed

@@ -130,6 +130,7 @@ func (s *Stream) deliver(g *stream.Group, c *stream.Consumer, ids []stream.ID, n
 		c.Activate(&s.op, nowMs)
 	}
 	g.Deliver(&s.op, c, ids, nowMs)
+	s.tx.countOut(&s.value.listed, len(ids))
 }
 
 // SetPending adds or replaces pending entries. One that no consumer holds and

@@ -70,6 +70,7 @@ type database struct {
 	// alarms names, by deadline, the keys whose values have timers of their own.
 	alarms  dict.Dict[struct{}]
 	streams streamIndex
+	queues  queueIndex
 	// What the values held when they were last measured, and of that in sealed chunks.
 	valueBytes, sealedBytes int64
 }
@@ -103,6 +104,8 @@ type Stats struct {
 	Hits, Misses                int64
 	ExpiredKeys, ExpiredSubkeys int64
 	EvictedKeys                 int64
+	// Messages are a stream's entries and a list's elements. Out includes Retaken.
+	MessagesIn, MessagesOut, MessagesRetaken int64
 	// Changes counts effects, and is never reset.
 	Changes int64
 }

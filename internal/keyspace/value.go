@@ -232,6 +232,9 @@ func (was formerKey) undo(tx *Tx) {
 
 func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
 	tx.account(old, v)
+	if old != v {
+		tx.db.queues.replace(key, old, v)
+	}
 	b, _ := tx.db.keys.Put(key, headerBytes+len(text), deadlineMs, v)
 	b[0], b[1] = byte(kind), byte(tx.generation)
 	u.store(b)
@@ -241,6 +244,7 @@ func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, dead
 
 func (tx *Tx) erase(key []byte, old value) {
 	tx.account(old, nil)
+	tx.db.queues.replace(key, old, nil)
 	tx.changes.removed(tx.selected, key)
 	if tx.db.alarms.Len() > 0 {
 		tx.db.alarms.Delete(key)

@@ -26,7 +26,7 @@ func Listen(cfg *config.Network) (listeners []net.Listener, err error) {
 		return listeners, err
 	}
 	if cfg.TLSPort != 0 {
-		settings, err := tlsConfig(cfg)
+		settings, err := TLSConfig(cfg)
 		if err != nil {
 			return listeners, err
 		}
@@ -116,7 +116,8 @@ func listenUnix(path string, perm fs.FileMode) (net.Listener, error) {
 	return l, err
 }
 
-func tlsConfig(cfg *config.Network) (*tls.Config, error) {
+// TLSConfig loads the certificates that cfg names.
+func TLSConfig(cfg *config.Network) (*tls.Config, error) {
 	certificate, err := tls.LoadX509KeyPair(cfg.TLSCertFile, cfg.TLSKeyFile)
 	if err != nil {
 		return nil, fmt.Errorf("tls-cert-file and tls-key-file: %w", err)

@@ -1,11 +1,7 @@
 // Package stats counts what the server does, for INFO, SLOWLOG and LATENCY.
 package stats
 
-import (
-	"math/bits"
-	"strings"
-	"time"
-)
+import "strings"
 
 // Counters is what CONFIG RESETSTAT clears.
 type Counters struct {
@@ -31,15 +27,7 @@ func NewCounters(commands int) Counters {
 // Command counts the calls of one command.
 type Command struct {
 	Calls, Rejected, Failed int64
-	Time                    time.Duration
-	// Histogram[i] counts the calls that took under 2^i microseconds, and at
-	// least half of that.
-	Histogram [32]int64
-}
-
-// Record adds a call's duration to the histogram.
-func (c *Command) Record(took time.Duration) {
-	c.Histogram[min(bits.Len64(uint64(took.Microseconds())), len(c.Histogram)-1)]++
+	Timing
 }
 
 // CountError counts an error reply.
@@ -54,12 +42,4 @@ func (c *Counters) CountError(reply string) {
 	if c.Errors[code] > 0 || len(c.Errors) < maxCodes {
 		c.Errors[strings.Clone(code)]++
 	}
-}
-
-// Timed returns the number of calls in the histogram.
-func (c *Command) Timed() (n int64) {
-	for _, count := range c.Histogram {
-		n += count
-	}
-	return n
 }

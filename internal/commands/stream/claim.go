@@ -107,6 +107,9 @@ func (f *family) xclaim(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	if w.End(array, resp.TypeArray, n); n > 0 {
 		s.PutConsumer(g, args[3], c.nowMs, c.nowMs)
 	}
+	if !c.justID {
+		s.CountRetaken(g, n)
+	}
 	if g.LastID().Less(c.lastID) {
 		s.PlaceGroup(args[2], c.lastID, g.EntriesRead())
 	}
@@ -183,6 +186,9 @@ func (f *family) xautoclaim(tx *keyspace.Tx, args [][]byte, w *resp.Writer) erro
 	}
 	if s.SetPending(g, claimed...); len(claimed) > 0 {
 		s.PutConsumer(g, args[3], c.nowMs, c.nowMs)
+	}
+	if !c.justID {
+		s.CountRetaken(g, len(claimed))
 	}
 	_, err = s.Ack(g, gone)
 	return err

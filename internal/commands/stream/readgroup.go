@@ -185,6 +185,7 @@ func retake(s *source, c *stream.Consumer, r *readRequest, t *retaking, nowMs in
 	s.SetPending(s.group, t.pending...)
 	s.PutConsumer(s.group, r.consumer, nowMs, nowMs)
 	s.CountRedelivered(t.redelivered)
+	s.CountRetaken(s.group, len(t.pending))
 	_, err := s.Ack(s.group, t.settled)
 	return err
 }

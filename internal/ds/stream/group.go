@@ -33,6 +33,8 @@ type Group struct {
 	// The cached unread count holds while the stream's epoch is this one.
 	unreadEpoch uint64
 	unreadBase  int64
+
+	Tally Tally
 }
 
 func (g *Group) clone(s *Stream) *Group {
