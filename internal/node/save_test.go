@@ -231,3 +231,49 @@ func TestSyncSendsAFileAndReplicasAreTurnedAway(t *testing.T) {
 		t.Errorf("a replica stays connected: %s", r)
 	}
 }
+
+func TestASyncClientCannotKeepDeadChunkFiles(t *testing.T) {
+	t.Parallel()
+	for _, cause := range []string{"stall", "full disk"} {
+		clock := servertest.NewClock()
+		s := servertest.Start(t, servertest.Options{Clock: clock, ListenAt: servertest.SocketAddr(t)})
+		c := s.Dial()
+		const megabytes = 12 // more than the buffers on the way hold
+		for range megabytes {
+			c.Must("RPUSH", "q", strings.Repeat("x", 1<<20))
+		}
+		checkpoint := func() (chunkFiles int) {
+			c.Must("BGREWRITEAOF")
+			s.FinishCheckpoint(c)
+			numbers, err := vfs.Series("chunks").List(s.Disk, dataDir)
+			must(t, err)
+			return len(numbers)
+		}
+		checkpoint()
+		conn, err := net.Dial(s.Addr().Network(), s.Addr().String())
+		must(t, err)
+		_, err = io.WriteString(conn, "SYNC\r\n")
+		must(t, err)
+		_, err = conn.Read(make([]byte, 1))
+		must(t, err)
+		c.Must("DEL", "q")
+		if checkpoint() == 0 {
+			t.Fatal("the snapshot's files are gone")
+		}
+		if cause == "stall" {
+			servertest.Eventually(t, "the cut-off", func() bool {
+				clock.Advance(20 * time.Second)
+				return c.Info("clients", "connected_clients") == "1"
+			})
+		} else {
+			s.Disk.SetCapacity(s.Disk.UsedBytes() / 2)
+			clock.Advance(time.Second)
+			c.Want("-OOM…", "SET", "k", "v")
+		}
+		if n, err := io.Copy(io.Discard, conn); vfs.Close(conn, err) != nil || n >= megabytes<<20 {
+			t.Errorf("%s: the client got %d bytes, and %v", cause, n, err)
+		}
+		s.Disk.SetCapacity(1 << 30)
+		servertest.Eventually(t, "the files' removal", func() bool { return checkpoint() == 0 })
+	}
+}

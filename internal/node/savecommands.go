@@ -2,7 +2,6 @@ package node
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -75,44 +74,6 @@ func (s *saver) lastsave(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.Int(s.savedAt.Unix())
-	return nil
-}
-
-func (s *saver) sync(tx *keyspace.Tx, _ [][]byte, _ *resp.Writer) error {
-	n := s.node
-	file, client := n.freeze(tx), n.engine.Current()
-	return engine.Offload(func(send func([]byte) error) error {
-		defer file.Snapshot.Release()
-		// The length comes first. Measuring it also finds any damage while an
-		// error can still be the reply.
-		length := 0
-		err := n.writeDurable(file, writerFunc(func(p []byte) (int, error) { length += len(p); return len(p), nil }), false)
-		if err != nil {
-			return err
-		}
-		if send(fmt.Appendf(nil, "$%d\r\n", length)) == nil {
-			// After a failure, the early end of the connection tells the client.
-			_ = file.Write(writerFunc(func(p []byte) (int, error) { return len(p), send(p) }))
-		}
-		return n.engine.Do(func(*keyspace.Tx) error { n.engine.Close(client); return nil })
-	})
-}
-
-func (s *saver) replconf(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	if len(args)%2 == 0 {
-		return command.ErrSyntax
-	}
-	for i := 1; i < len(args); i += 2 {
-		switch option := args[i]; {
-		case command.Is(option, "listening-port"):
-			// A replica would go on to SYNC, and then take a copy that stands still for a live one.
-			s.node.engine.Kill(s.node.engine.Current())
-			return resp.Error("ERR millrace does not take part in Redis's replication")
-		case !command.Is(option, "capa") && !command.Is(option, "rdb-only"):
-			return resp.Errorf("ERR Unrecognized REPLCONF option: %s", command.Quotable(option))
-		}
-	}
-	w.OK()
 	return nil
 }
 
