@@ -4,7 +4,8 @@
 // An effect is one [Op] byte followed by its operands: unsigned and zigzag
 // varints, little-endian floats, and byte strings that a varint length leads.
 // Operands are outcomes (the ID chosen, the absolute deadline), so applying an
-// effect reads no clock and no setting.
+// effect reads no clock and no setting. One whose result is large may name the
+// keys that it is worked out from instead.
 package effect
 
 import (

@@ -50,6 +50,9 @@ type Size struct {
 	Resident int64
 	// Sealed is the size of the chunks, in memory or not.
 	Sealed int64
+	// Derived is how much has ever been read to work out results that are not
+	// in the log, and that a replay would read again.
+	Derived int64
 }
 
 // Size measures the keyspace.
@@ -59,6 +62,7 @@ func (tx *Tx) Size() (s Size) {
 		s.Resident += int64(db.keys.Bytes()) + db.valueBytes
 		s.Sealed += db.sealedBytes
 	}
+	s.Derived = tx.derivation.bytes
 	tx.chunks.crowded = tx.chunks.cache != nil && s.Resident > tx.Config.ChunkCacheBytes/8
 	return s
 }

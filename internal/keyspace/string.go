@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/millrace-mq/millrace/internal/ds/bitwise"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
 const (
-	opStringSet   = firstStringOp + iota // text, deadline
-	opStringPatch                        // offset, text
+	opStringSet           = firstStringOp + iota // text, deadline
+	opStringPatch                                // offset, text
+	opStringSplice                               // offset, bytes removed, text
+	opStringCombine                              // sources, operator
+	opStringMergeSketches                        // sources, longest sparse result
 )
 
 // KeepDeadline is given as a deadline to leave the key's own.
@@ -20,13 +24,42 @@ const shortStringBytes = 200
 
 type longString struct {
 	object
-	text []byte
+	text   []byte
+	shared bool // text is also a clone's
+	// ones is how many bits are set. It is kept up once it has been counted.
+	counted bool
+	ones    int
 }
 
 func (s *longString) kind() Kind           { return KindString }
-func (s *longString) clone() value         { return &longString{text: bytes.Clone(s.text)} }
 func (s *longString) bytes() int           { return cap(s.text) }
 func (s *longString) dump(d *dumper) error { return dumpString(d, s.text) }
+
+func (s *longString) clone() value {
+	s.shared = true
+	c := *s
+	return &c
+}
+
+func (s *longString) splice(from, to int, with []byte) {
+	if s.shared {
+		s.text, s.shared = bytes.Clone(s.text), false
+	}
+	if s.counted {
+		s.ones += bitwise.Count(with) - bitwise.Count(within(s.text, from, to))
+	}
+	s.text = spliced(s.text, from, to, with)
+}
+
+func within(text []byte, from, to int) []byte { return text[min(from, len(text)):min(to, len(text))] }
+
+func spliced(text []byte, from, to int, with []byte) []byte {
+	if length := len(text); from > length {
+		text = slices.Grow(text, from+len(with)-length)[:from]
+		clear(text[length:])
+	}
+	return slices.Replace(text, from, min(to, len(text)), with...)
+}
 
 func dumpString(d *dumper, text []byte) error {
 	for offset := 0; ; offset += dumpPieceBytes {
@@ -51,6 +84,19 @@ func textOf(r *record) []byte {
 func (tx *Tx) String(key []byte) ([]byte, error) {
 	r, err := tx.lookup(key, KindString)
 	return textOf(&r), err
+}
+
+// CountBits returns how many bits of the string at key are set.
+func (tx *Tx) CountBits(key []byte) (int, error) {
+	r, err := tx.lookup(key, KindString)
+	s, long := r.Ref.(*longString)
+	if !long {
+		return bitwise.Count(textOf(&r)), err
+	}
+	if !s.counted {
+		s.counted, s.ones = true, bitwise.Count(s.text)
+	}
+	return s.ones, nil
 }
 
 // SetString stores text at key in place of whatever is there, with a deadline,
@@ -83,23 +129,41 @@ func (tx *Tx) setString(key []byte, old *record, text []byte, deadlineMs int64) 
 func (tx *Tx) putString(key []byte, old *record, text []byte, deadlineMs int64) {
 	if len(text) <= shortStringBytes {
 		tx.put(key, old, KindString, text, deadlineMs, nil)
-		return
+	} else {
+		tx.adoptString(key, old, bytes.Clone(text), deadlineMs)
 	}
-	tx.put(key, old, KindString, nil, deadlineMs, &longString{object{generation: tx.generation}, bytes.Clone(text)})
+}
+
+// adoptString is putString that may keep text.
+func (tx *Tx) adoptString(key []byte, old *record, text []byte, deadlineMs int64) {
+	if len(text) <= shortStringBytes {
+		tx.put(key, old, KindString, text, deadlineMs, nil)
+	} else {
+		tx.put(key, old, KindString, nil, deadlineMs, &longString{object: object{generation: tx.generation}, text: text})
+	}
 }
 
 // PatchString writes patch at offset into the string at key, creating it and
 // padding it with zeros as needed, and returns the new length. It costs in
 // proportion to the patch. The caller bounds the length.
 func (tx *Tx) PatchString(key []byte, offset int, patch []byte) (int, error) {
+	return tx.SpliceString(key, offset, offset+len(patch), patch)
+}
+
+// SpliceString is PatchString that replaces the bytes [from, to), and moves the rest.
+func (tx *Tx) SpliceString(key []byte, from, to int, with []byte) (int, error) {
 	old, err := tx.lookup(key, KindString)
 	if err != nil {
 		return 0, err
 	}
-	tx.change(opStringPatch, key).Count(offset).Bytes(patch)
+	if to-from == len(with) {
+		tx.change(opStringPatch, key).Count(from).Bytes(with)
+	} else {
+		tx.change(opStringSplice, key).Count(from).Count(to - from).Bytes(with)
+	}
 	if old.Ref == nil {
 		var scratch [shortStringBytes]byte
-		text := patched(append(scratch[:0], textOf(&old)...), offset, patch)
+		text := spliced(append(scratch[:0], textOf(&old)...), from, to, with)
 		tx.putString(key, &old, text, old.DeadlineMs)
 		if old.Value == nil {
 			tx.announce(key, KindNone, KindString)
@@ -108,22 +172,11 @@ func (tx *Tx) PatchString(key []byte, offset int, patch []byte) (int, error) {
 	}
 	s := own(tx, key, old.Ref.(*longString))
 	if tx.undoable() {
-		length := len(s.text)
-		from := min(offset, length)
-		was := tx.keep(s.text[from:min(offset+len(patch), length)])
-		tx.onUndo(func() { s.text = patched(s.text[:length], from, was) })
+		start, end, was := min(from, len(s.text)), from+len(with), tx.keep(within(s.text, from, to))
+		tx.onUndo(func() { s.splice(start, end, was) })
 	}
-	s.text = patched(s.text, offset, patch)
+	s.splice(from, to, with)
 	return len(s.text), nil
-}
-
-func patched(text []byte, offset int, patch []byte) []byte {
-	if length, end := len(text), offset+len(patch); end > length {
-		text = slices.Grow(text, end-length)[:end]
-		clear(text[length:])
-	}
-	copy(text[offset:], patch)
-	return text
 }
 
 func (tx *Tx) replayString(op effect.Op, key []byte, r *effect.Reader) (err error) {
@@ -132,6 +185,17 @@ func (tx *Tx) replayString(op effect.Op, key []byte, r *effect.Reader) (err erro
 		tx.SetString(key, r.Bytes(), r.Int())
 	case opStringPatch:
 		_, err = tx.PatchString(key, r.Count(), r.Bytes())
+	case opStringSplice:
+		from := r.Count()
+		_, err = tx.SpliceString(key, from, from+r.Count(), r.Bytes())
+	case opStringCombine:
+		sources, operator := r.List(), bitwise.Operator(r.Count())
+		if !operator.Valid() {
+			return effect.ErrMalformed
+		}
+		_, err = tx.CombineStrings(key, operator, sources)
+	case opStringMergeSketches:
+		err = tx.MergeSketches(key, r.List(), r.Count())
 	default:
 		err = effect.ErrMalformed
 	}

@@ -54,6 +54,7 @@ type Tx struct {
 	notes      notes
 	wait       Wait
 	spareList  spareList
+	derivation derivation
 	replaced   Kind // what Replace removed, until the key is created again
 
 	unmeasured []value

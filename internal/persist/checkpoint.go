@@ -70,7 +70,7 @@ func (l *Log) tick() {
 	// An early checkpoint costs an idle server nothing, and helps a full one.
 	early := (c.logAtTick.Swap(logBytes) == logBytes || l.Room() != nil) && l.policy.worthwhile(logBytes)
 	switch {
-	case early, logBytes > l.policy.logLimit(), l.policy.resized(l.cache.Stats().Files > 0), c.wasteful.Load(), c.failing():
+	case early, logBytes > l.policy.logLimit(), l.policy.slowToReplay(), l.policy.resized(l.cache.Stats().Files > 0), c.wasteful.Load(), c.failing():
 		l.checkpointIfAble()
 	case c.unswept.Load():
 		l.inBackground(func() error { return l.sweep(0) })

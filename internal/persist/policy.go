@@ -12,6 +12,8 @@ const (
 	// logPerCost keeps checkpoints to a bounded share of what is written.
 	logPerCost = 4
 	maxDeltas  = 200
+	// derivedPerLog is how many bytes of sources cost a replay as much as one of log.
+	derivedPerLog = 16
 )
 
 // policy decides when a checkpoint is due, and of which kind.
@@ -62,6 +64,14 @@ func (p *policy) resized(hasChunkFiles bool) bool {
 	defer p.mu.Unlock()
 	step, cost, growth := p.stepBytes.Load(), p.costBytes.Load(), p.now.Sealed-p.atSave.Sealed
 	return growth > max(step, cost) || -growth > max(step/64, cost) || p.now.Sealed == 0 && growth < 0 && hasChunkFiles || p.halved()
+}
+
+// slowToReplay reports whether effects that name their sources, though short,
+// would hold up a restart as a full log does.
+func (p *policy) slowToReplay() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.now.Derived-p.atSave.Derived > derivedPerLog*p.logLimit()
 }
 
 // halved reports whether most of what the base checkpoint holds has gone.

@@ -2,10 +2,10 @@ package bitmap
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/ds/bitwise"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -37,6 +37,9 @@ func bitcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	e := wholeString()
 	switch len(args) {
 	case 2:
+		n, err := tx.CountBits(args[1])
+		w.Count(n)
+		return err
 	case 4, 5:
 		if e.Bounds, err = command.ParseBounds(args[2], args[3]); err == nil && len(args) == 5 {
 			err = e.parseUnit(args[4])
@@ -55,19 +58,8 @@ func bitcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	}
 	text = text[from/8 : (to+7)/8]
 	before, after := text[0]>>(8-from%8), text[len(text)-1]<<((to-1)%8+1)
-	w.Count(countOnes(text) - bits.OnesCount8(before) - bits.OnesCount8(after))
+	w.Count(bitwise.Count(text) - bits.OnesCount8(before) - bits.OnesCount8(after))
 	return nil
-}
-
-func countOnes(b []byte) (n int) {
-	ones := func(b []byte) int { return bits.OnesCount64(binary.LittleEndian.Uint64(b)) }
-	for ; len(b) > 32; b = b[32:] {
-		n += ones(b) + ones(b[8:]) + ones(b[16:]) + ones(b[24:])
-	}
-	for _, c := range b {
-		n += bits.OnesCount8(c)
-	}
-	return n
 }
 
 func bitpos(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {

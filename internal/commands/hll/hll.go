@@ -2,7 +2,7 @@
 package hll
 
 import (
-	"slices"
+	"errors"
 
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/config"
@@ -28,111 +28,81 @@ func Commands() []command.Spec {
 	}}
 }
 
-const (
-	errNotSketch = resp.Error("WRONGTYPE Key is not a valid HyperLogLog string value.")
-	errCorrupt   = resp.Error("INVALIDOBJ Corrupted HLL object detected")
-)
+// reply words a sketch's fault as Redis does.
+func reply(err error) error {
+	switch {
+	case errors.Is(err, hll.ErrInvalid):
+		return resp.Error("WRONGTYPE Key is not a valid HyperLogLog string value.")
+	case errors.Is(err, hll.ErrCorrupt):
+		return resp.Error("INVALIDOBJ Corrupted HLL object detected")
+	}
+	return err
+}
 
 // open returns a view of the sketch at key, or nil if the key is missing.
 func open(tx *keyspace.Tx, key []byte) ([]byte, error) {
 	sketch, err := tx.String(key)
 	if sketch != nil && !hll.Valid(sketch) {
-		return nil, errNotSketch
+		return nil, reply(hll.ErrInvalid)
 	}
 	return sketch, err
 }
 
-// patch applies an edit that keeps the sketch's length.
-func patch(tx *keyspace.Tx, key []byte, e hll.Edit) error {
-	_, err := tx.PatchString(key, e.From, e.With)
+func apply(tx *keyspace.Tx, key []byte, e hll.Edit) error {
+	_, err := tx.SpliceString(key, e.From, e.To, e.With)
 	return err
 }
 
-// save turns the sketch old, which may be nil, into next. It logs only the bytes
-// that differ, unless the sketch shrinks, which is rare.
-func save(tx *keyspace.Tx, key, old, next []byte) error {
-	if old == nil || len(next) < len(old) {
-		tx.UpdateString(key, next)
-		return nil
-	}
-	e := hll.Diff(old, next)
-	if len(next) > len(old) {
-		e.With = next[e.From:] // all that follows has moved
-	}
-	return patch(tx, key, e)
-}
-
-// finish ends a command that has changed the registers at key.
-func finish(tx *keyspace.Tx, key []byte) error {
-	tx.Notify(config.EventString, "pfadd", key)
-	sketch, err := tx.String(key)
-	if _, cached := hll.Cached(sketch); !cached {
-		return err
-	}
-	var scratch [1]byte
-	return patch(tx, key, hll.Invalidate(sketch, scratch[:]))
-}
-
 func pfadd(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	sketch, err := open(tx, args[1])
+	key, elements := args[1], args[2:]
+	sketch, err := open(tx, key)
 	if err != nil {
 		return err
 	}
-	add := addSparse
-	if sketch != nil && hll.Dense(sketch) {
-		add = addDense
+	if sketch == nil || hll.Dense(sketch) || len(elements) < 2 {
+		return add(tx, key, sketch, elements, w)
 	}
-	changed, err := add(tx, args[1], sketch, args[2:])
-	if w.Flag(changed); err != nil || !changed {
-		return err
+	// A later element may find a sparse sketch corrupt.
+	savepoint := tx.Save()
+	if err = add(tx, key, sketch, elements, w); err != nil {
+		tx.Rollback(savepoint)
+	} else {
+		tx.Release(savepoint)
 	}
-	return finish(tx, args[1])
+	return err
 }
 
-// addDense patches each register in place.
-func addDense(tx *keyspace.Tx, key, sketch []byte, elements [][]byte) (changed bool, err error) {
+func add(tx *keyspace.Tx, key, sketch []byte, elements [][]byte, w *resp.Writer) error {
+	changed := sketch == nil
+	if changed {
+		sketch = hll.New()
+		tx.UpdateString(key, sketch)
+	}
 	var scratch [hll.ScratchBytes]byte
 	for _, element := range elements {
-		// Only a sparse sketch can be corrupt.
-		if e, raised, _ := hll.Add(sketch, element, 0, scratch[:]); raised {
-			if err := patch(tx, key, e); err != nil {
-				return false, err
-			}
-			if sketch, err = tx.String(key); err != nil {
-				return false, err
-			}
-			changed = true
-		}
-	}
-	return changed, nil
-}
-
-// addSparse works on a copy, since each edit may move the bytes after it, and a
-// later element may find the sketch corrupt.
-func addSparse(tx *keyspace.Tx, key, old []byte, elements [][]byte) (changed bool, err error) {
-	var scratch [hll.ScratchBytes]byte
-	next := old
-	if old == nil {
-		next, changed = hll.New(), true
-	}
-	for _, element := range elements {
-		e, raised, err := hll.Add(next, element, tx.Config.HLLSparseBytes, scratch[:])
+		e, raised, err := hll.Add(sketch, element, tx.Config.HLLSparseBytes, scratch[:])
 		if err != nil {
-			return false, errCorrupt
+			return reply(err)
 		}
 		if !raised {
 			continue
 		}
-		if !changed {
-			const usualBytes = 3 << 10 // stays on the stack
-			next, changed = append(make([]byte, 0, usualBytes), old...), true
+		if err := apply(tx, key, e); err != nil {
+			return err
 		}
-		next = slices.Replace(next, e.From, e.To, e.With...)
+		if sketch, err = tx.String(key); err != nil {
+			return err
+		}
+		changed = true
 	}
-	if !changed {
-		return false, nil
+	if w.Flag(changed); !changed {
+		return nil
 	}
-	return true, save(tx, key, old, next)
+	tx.Notify(config.EventString, "pfadd", key)
+	if _, cached := hll.Cached(sketch); !cached {
+		return nil
+	}
+	return apply(tx, key, hll.Invalidate(sketch, scratch[:]))
 }
 
 func pfcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
@@ -147,10 +117,10 @@ func pfcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	count, cached := hll.Cached(sketch)
 	if !cached {
 		if count, err = hll.Count(sketch); err != nil {
-			return errCorrupt
+			return reply(err)
 		}
 		var scratch [hll.ScratchBytes]byte
-		err = patch(tx, args[1], hll.Cache(count, scratch[:]))
+		err = apply(tx, args[1], hll.Cache(count, scratch[:]))
 	}
 	w.Int(int64(count))
 	return err
@@ -158,36 +128,16 @@ func pfcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 
 func countUnion(tx *keyspace.Tx, keys [][]byte, w *resp.Writer) error {
 	var u hll.Union
-	err := unite(tx, &u, keys)
+	err := tx.UniteSketches(&u, keys...)
 	w.Int(int64(u.Count()))
-	return err
+	return reply(err)
 }
 
 func pfmerge(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	var u hll.Union
-	if err := unite(tx, &u, args[1:]); err != nil {
-		return err
+	if err := tx.MergeSketches(args[1], args[2:], tx.Config.HLLSparseBytes); err != nil {
+		return reply(err)
 	}
-	old, err := open(tx, args[1])
-	if err != nil {
-		return err
-	}
-	if err := save(tx, args[1], old, u.Encode(old, tx.Config.HLLSparseBytes)); err != nil {
-		return err
-	}
+	tx.Notify(config.EventString, "pfadd", args[1])
 	w.OK()
-	return finish(tx, args[1])
-}
-
-func unite(tx *keyspace.Tx, u *hll.Union, keys [][]byte) error {
-	for _, key := range keys {
-		sketch, err := open(tx, key)
-		if err != nil {
-			return err
-		}
-		if sketch != nil && u.Merge(sketch) != nil {
-			return errCorrupt
-		}
-	}
 	return nil
 }

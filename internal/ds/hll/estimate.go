@@ -5,9 +5,7 @@ import "math"
 // Count estimates how many distinct elements s holds, ignoring its cached count.
 func Count(s []byte) (uint64, error) {
 	if Dense(s) {
-		var u Union
-		mergeDense(&u.registers, s)
-		return u.Count(), nil
+		return registersOf(s).count(), nil
 	}
 	h := histogram{0: registerCount}
 	err := walkSparse(s, func(_ int, r run) {

@@ -38,8 +38,12 @@ const (
 // ScratchBytes is room enough for any edit that does not turn a sketch dense.
 const ScratchBytes = 24
 
-// ErrCorrupt reports sparse runs that do not add up to the registers.
-var ErrCorrupt = errors.New("hll: corrupt sketch")
+var (
+	// ErrInvalid reports a string that is not [Valid].
+	ErrInvalid = errors.New("hll: not a sketch")
+	// ErrCorrupt reports sparse runs that do not add up to the registers.
+	ErrCorrupt = errors.New("hll: corrupt sketch")
+)
 
 // An Edit replaces sketch[From:To] with With.
 type Edit struct {
@@ -61,7 +65,7 @@ func Valid(s []byte) bool {
 	if len(s) < headerBytes || string(s[:len(magic)]) != magic {
 		return false
 	}
-	return s[encodingAt] == sparse || s[encodingAt] == dense && len(s) == denseBytes
+	return s[encodingAt] == sparse || s[encodingAt] == dense && len(s) == DenseBytes
 }
 
 // Dense reports whether edits to s keep its length.
@@ -94,8 +98,13 @@ func densify(s []byte, index int, rank uint8) (Edit, error) {
 	if err := u.Merge(s); err != nil {
 		return Edit{}, err
 	}
-	u.registers[index], u.dense = rank, true
-	return Edit{To: len(s), With: u.Encode(s, 0)}, nil
+	u.registers.raise(index, rank)
+	u.dense = true
+	return Edit{To: len(s), With: u.Encode(s, 0, allocate)}, nil
+}
+
+func allocate(length int) []byte {
+	return make([]byte, length)
 }
 
 // Cached returns the count in the header of s, unless it is stale.
@@ -113,20 +122,13 @@ func Invalidate(s, scratch []byte) Edit {
 	return Edit{staleAt, headerBytes, append(scratch[:0], s[staleAt]|staleBit)}
 }
 
-// Diff returns the shortest single edit that turns before into after.
-func Diff(before, after []byte) Edit {
-	const stride = 64
+// diff returns the shortest single edit that turns before into after.
+func diff(before, after []byte) Edit {
 	from, to := 0, len(before)
-	for from+stride <= min(to, len(after)) && [stride]byte(before[from:]) == [stride]byte(after[from:]) {
-		from += stride
-	}
 	for from < to && from < len(after) && before[from] == after[from] {
 		from++
 	}
 	after = after[from:]
-	for stride <= min(to-from, len(after)) && [stride]byte(before[to-stride:]) == [stride]byte(after[len(after)-stride:]) {
-		to, after = to-stride, after[:len(after)-stride]
-	}
 	for from < to && len(after) > 0 && before[to-1] == after[len(after)-1] {
 		to, after = to-1, after[:len(after)-1]
 	}

@@ -63,7 +63,7 @@ func TestUnionEqualsAddingEverything(t *testing.T) {
 		}
 		want := fill(t, New(), 0, all)
 		count, _ := Count(want)
-		if !bytes.Equal(u.Encode(New(), maxSparse), want) || u.Count() != count {
+		if !bytes.Equal(u.Encode(New(), maxSparse, allocate), want) || u.Count() != count {
 			t.Errorf("sizes %v: the union differs; it counts %d, want %d", sizes, u.Count(), count)
 		}
 	}
@@ -105,5 +105,28 @@ func TestDamageIsReportedOrHarmless(t *testing.T) {
 	}
 	if _, err := Count(append(New(), "tail"...)); !errors.Is(err, ErrCorrupt) {
 		t.Errorf("a sketch with a tail gave %v", err)
+	}
+}
+
+func TestMergeAndCountSeeEveryRank(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	var a, b registers
+	var want [registerCount]uint8
+	var ranks [rankMask + 1]int
+	for i := range want {
+		x, y := uint8(rng.IntN(rankMask+1)), uint8(rng.IntN(rankMask+1))
+		a.raise(i, x)
+		b.raise(i, y)
+		want[i] = max(x, y)
+		ranks[want[i]]++
+	}
+	a.merge(&b)
+	for i, rank := range want {
+		if a.get(i) != rank {
+			t.Fatalf("register %d is %d, want %d", i, a.get(i), rank)
+		}
+	}
+	if got, want := a.count(), (*histogram)(ranks[:]).estimate(); got != want {
+		t.Errorf("count = %d, want %d", got, want)
 	}
 }

@@ -119,7 +119,7 @@ func raiseSparse(s []byte, index int, rank uint8, scratch []byte) (e Edit, chang
 		w = appendRuns(w, r.rank, r.length-index-1)
 		end := min(at+r.size+2*joinSteps, len(s))
 		w = joinRuns(append(w, s[at+r.size:end]...))
-		e = Diff(s[previous:end], w)
+		e = diff(s[previous:end], w)
 		return Edit{previous + e.From, previous + e.To, e.With}, true, nil
 	}
 	return Edit{}, false, ErrCorrupt
@@ -166,10 +166,10 @@ func walkSparse(s []byte, visit func(index int, r run)) error {
 
 // appendSparse encodes registers, unless a rank is too high for that or s
 // would outgrow maxBytes.
-func appendSparse(s []byte, registers *[registerCount]uint8, maxBytes int) ([]byte, bool) {
+func appendSparse(s []byte, r *registers, maxBytes int) ([]byte, bool) {
 	for from, to := 0, 0; from < registerCount; from = to {
-		rank := registers[from]
-		for to < registerCount && registers[to] == rank {
+		rank := r.get(from)
+		for to < registerCount && r.get(to) == rank {
 			to++
 		}
 		s = appendRuns(s, rank, to-from)

@@ -13,6 +13,10 @@ func bitmapFamily() Family {
 			field  = GET <type> <place>|SET <type> <place> <amount>|INCRBY <type> <place> (<amount>|<edge>)|OVERFLOW (WRAP|SAT|FAIL)
 			2* SET <bitmap> (<val>|'\xff\xff\xff\xff\xff\xff\xff\xff\xff'|'\x00\x00') [EX <ttl>]
 			DEL <bitmap>
+			2* SETRANGE <bitmap> (<150..300>|<4000..9000>) <val>
+			COPY <bitmap> <bitmap> REPLACE
+			ours: PEXPIRE <bitmap> <1..500>
+			2* BITCOUNT <bitmap>; SETBIT $1 <bit> (0|1); BITCOUNT $1
 			4* SETBIT <bitmap> <bit> (0|1)
 			GETBIT <bitmap> <bit>
 			3* BITCOUNT <bitmap> [<index> <index> [<unit>]]

@@ -10,6 +10,9 @@ func hllFamily() Family {
 			4* PFCOUNT <hll>
 			2* PFCOUNT {<hll>}
 			2* PFMERGE <hll> [{<hll>}]
+			PFADD <hll> {1500..2500: <1..99999>}
+			COPY <hll> <hll> REPLACE
+			ours: PEXPIRE <hll> <1..500>
 			GET <hll>
 			DEL <hll>
 			exact: SET text <val>; (PFADD|PFCOUNT|PFMERGE) text <hll>

@@ -1,12 +1,18 @@
 package keyspace
 
-// ReadString is String for a command that writes but also reads for its
-// client, as GETSET does: the lookup counts as a hit or a miss.
-func (tx *Tx) ReadString(key []byte) ([]byte, error) {
+// AsReader runs lookups that a command which writes makes only to read, such as
+// those of its sources. They count as hits and misses, and leave the keys out of
+// the next checkpoint, so what they return must not be changed.
+func (tx *Tx) AsReader(lookups func()) {
 	write := tx.Mode.Write
 	tx.Mode.Write = false
-	text, err := tx.String(key)
+	lookups()
 	tx.Mode.Write = write
+}
+
+// ReadString is String under AsReader.
+func (tx *Tx) ReadString(key []byte) (text []byte, err error) {
+	tx.AsReader(func() { text, err = tx.String(key) })
 	return text, err
 }
 
