@@ -70,7 +70,11 @@ func Start(o Options) (_ *Node, err error) {
 		}
 	}
 	defer close(n.started)
-	if err := n.open(tx, o); err != nil {
+	if err = n.startConsole(); err == nil {
+		err = n.open(tx, o)
+	}
+	if err != nil {
+		n.console.close()
 		for _, l := range n.listeners {
 			err = errors.Join(err, l.Close())
 		}
@@ -126,6 +130,7 @@ func (n *Node) fail(err error) {
 func (n *Node) stop(grace time.Duration, cause error) {
 	n.stopOnce.Do(func() {
 		defer close(n.done)
+		n.console.close()
 		n.server.StopAccepting()
 		n.engine.Stop()
 		n.server.Close(grace)
