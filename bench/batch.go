@@ -26,10 +26,10 @@ import (
 //	{sent}    when the operation was meant to be sent
 //	{sha}     the workload's script
 type batch struct {
-	wire     []byte
-	slots    []slot
-	ops      int
-	commands int // in one operation
+	wire  []byte
+	slots []slot
+	// It gets so many answers. Each is of so many replies, and ends so many operations.
+	answers, replies, ops int
 }
 
 type slot struct {
@@ -51,7 +51,7 @@ const (
 
 func newBatch(op string, ops int, w *workload) *batch {
 	placeholder := regexp.MustCompile(`\{(\w+):?(\d*)\}|.[^{]*`)
-	b := &batch{ops: ops, commands: len(commands(op))}
+	b := &batch{answers: ops, replies: len(commands(op)), ops: 1}
 	for i := range ops {
 		for _, args := range commands(op) {
 			b.wire = fmt.Appendf(b.wire, "*%d\r\n", len(args))

@@ -51,25 +51,51 @@ func TestHistogramQuantiles(t *testing.T) {
 	}
 }
 
+func TestNATSScanAtEverySplit(t *testing.T) {
+	const wire = "INFO {}\r\nMSG r 1 9\r\n{\"seq\":1}\r\nPING\r\nMSG r 1 9\r\n{\"seq\":2}\r\n"
+	ignore := func([]byte) error { return nil }
+	for split := range len(wire) {
+		used, first, errFirst := natsScan([]byte(wire[:split]), ignore)
+		rest, second, errSecond := natsScan([]byte(wire[used:]), ignore)
+		if errFirst != nil || errSecond != nil || used+rest != len(wire) || first+second != 2 {
+			t.Fatalf("split at %d: %d replies, %v, %v", split, first+second, errFirst, errSecond)
+		}
+	}
+	if _, _, err := natsScan([]byte("MSG r 1 12\r\n{\"error\":{}}\r\n"), ignore); err == nil {
+		t.Error("accepted a refusal")
+	}
+}
+
+func TestMain(m *testing.M) {
+	hostIfAsked()
+	m.Run()
+}
+
 // TestWorkloadsCheckOut runs one workload of each kind for a moment. It looks
 // at outcomes, not at speed.
 func TestWorkloadsCheckOut(t *testing.T) {
-	o := &options{servers: "millrace", dir: t.TempDir(), duration: 20 * time.Millisecond, rate: 1000, conns: 2}
-	servers, err := contenders(o)
-	if err != nil {
-		t.Fatal(err)
+	brief := options{
+		servers: "millrace-embedded", millraceFlags: "--log-prepare-bytes 0", dir: t.TempDir(),
+		rounds: 1, duration: 20 * time.Millisecond, rate: 1000, conns: 2, backlogMB: 1,
 	}
-	workloads, err := choose("queue,list,pubsub,sale,job,multi-atomic,latency-steady,patterns-100,zpopmin-zadd-100", o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, w := range workloads {
-		if _, err := measureOnce(servers[0], w, o); err != nil {
-			t.Errorf("%s: %v", w.name, err)
+	for workloads, change := range map[string]func(*options){
+		"queue,list,pubsub,sale,job,multi-atomic,latency-steady,patterns-100,zpopmin-zadd-100": func(*options) {},
+		"xadd-8k,queue,pubsub": func(o *options) { o.tls, o.resp3 = true, true },
+		"limit-xadd":           func(o *options) { o.servers = "answerer" },
+	} {
+		o := brief
+		o.workloads = workloads
+		change(&o)
+		if err := run(&o, t.Output()); err != nil {
+			t.Errorf("%s: %v", workloads, err)
 		}
 	}
+	c, err := newContender(brief.servers, &brief)
+	if err != nil {
+		t.Fatal(err)
+	}
 	misdirected := xadd().with("misdirected", func(w *workload) { w.op = "XADD elsewhere * f v" })
-	if _, err := measureOnce(servers[0], misdirected.resolve(o), o); err == nil || !strings.Contains(err.Error(), "wrong outcome") {
+	if _, err := measureOnce(c, misdirected.resolve(&brief), &brief); err == nil || !strings.Contains(err.Error(), "wrong outcome") {
 		t.Errorf("a run that wrote to the wrong key gave %v", err)
 	}
 }

@@ -35,7 +35,7 @@ type load struct {
 // sender is a connection that repeats one batch.
 type sender struct {
 	*conn
-	scanner
+	scan     func(in []byte) (used, replies int, err error)
 	batch    *batch
 	awaiting int // replies
 	sentAt   time.Duration
@@ -78,34 +78,37 @@ func (l *load) connect(commands ...string) (*conn, error) {
 	return l.add(socket)
 }
 
-// addSender calls answered whenever replies come, with how many operations they end.
-func (l *load) addSender(b *batch, answered func(s *sender, ops int) error) (*sender, error) {
+func (l *load) newSender(b *batch) (*sender, error) {
 	c, err := l.connect()
-	if err != nil {
-		return nil, err
-	}
-	s := &sender{conn: c, batch: b}
-	unfinished := func() int { return (s.awaiting + b.commands - 1) / b.commands }
-	c.receive = func(in []byte) (int, error) {
+	return &sender{conn: c, batch: b, scan: new(scanner).scan}, err
+}
+
+// onReplies calls answered whenever replies come, with how many operations they end.
+func (s *sender) onReplies(answered func(ops int) error) {
+	unfinished := func() int { return (s.awaiting + s.batch.replies - 1) / s.batch.replies * s.batch.ops }
+	s.receive = func(in []byte) (int, error) {
 		used, replies, err := s.scan(in)
 		if err != nil || replies == 0 {
 			return used, err
 		}
 		before := unfinished()
 		s.awaiting -= replies
-		return used, answered(s, before-unfinished())
+		return used, answered(before - unfinished())
 	}
-	return s, nil
 }
 
 func (l *load) sendBatch(s *sender, seq int, at time.Duration) error {
-	s.awaiting += s.batch.ops * s.batch.commands
+	s.awaiting += s.batch.answers * s.batch.replies
 	s.sentAt = at
-	return l.send(s.conn, s.batch.fill(uint64(seq), at))
+	return s.send(s.batch.fill(uint64(seq), at))
 }
 
 func (l *load) addProducer() error {
-	s, err := l.addSender(newBatch(l.op, l.depth, l.workload), func(s *sender, ops int) error {
+	s, err := l.server.producer(l)
+	if err != nil {
+		return err
+	}
+	s.onReplies(func(ops int) error {
 		l.answered += ops
 		if l.rate > 0 {
 			return nil
@@ -121,7 +124,11 @@ func (l *load) addProducer() error {
 		return l.produce(s, now)
 	})
 	l.producers = append(l.producers, s)
-	return err
+	return nil
+}
+
+func (l *load) respProducer() (*sender, error) {
+	return l.newSender(newBatch(l.op, l.depth, l.workload))
 }
 
 func (l *load) produce(s *sender, at time.Duration) error {
@@ -147,19 +154,20 @@ func (l *load) tooFarAhead() bool {
 
 // addRepeater sends op for as long as the load runs.
 func (l *load) addRepeater(op string, depth int, done func(ops int)) error {
+	s, err := l.newSender(newBatch(op, depth, l.workload))
+	if err != nil {
+		return err
+	}
 	seq := 0
-	again := func(s *sender, ops int) error {
+	again := func(ops int) error {
 		if done(ops); s.awaiting > 0 {
 			return nil
 		}
 		seq += depth
 		return l.sendBatch(s, seq, 0)
 	}
-	s, err := l.addSender(newBatch(op, depth, l.workload), again)
-	if err != nil {
-		return err
-	}
-	return again(s, 0)
+	s.onReplies(again)
+	return again(0)
 }
 
 func (l *load) addPopper() error {
@@ -170,10 +178,11 @@ func (l *load) addPopper() error {
 func (l *load) addParked() func() error {
 	b, seq := newBatch(l.parked.op, 1, l.workload), 0
 	return func() error {
-		s, err := l.addSender(b, func(*sender, int) error { return nil })
+		s, err := l.newSender(b)
 		if seq++; err != nil {
 			return err
 		}
+		s.onReplies(func(int) error { return nil })
 		return l.sendBatch(s, seq, 0)
 	}
 }
@@ -225,9 +234,9 @@ func (l *load) addGroupReader() error {
 		out = strconv.AppendInt(append(out[:0], '*'), int64(3+received), 10)
 		out = append(append(append(out, "\r\n$4\r\nXACK\r\n$1\r\ns\r\n$1\r\ng\r\n"...), ids...), read...)
 		ids, acking, received = ids[:0], received, 0
-		return used, l.send(c, out)
+		return used, c.send(out)
 	}
-	return l.send(c, read)
+	return c.send(read)
 }
 
 // pace sends what is due at the offered rate, whether or not replies have come.
@@ -253,7 +262,6 @@ func (l *load) progress() int {
 }
 
 func (l *load) runUntil(done func() bool) (err error) {
-	const patience = time.Minute
 	for last, lastAt := 0, l.now(); err == nil && !done(); {
 		if l.rate > 0 {
 			err = l.pace()
@@ -271,9 +279,15 @@ func (l *load) runUntil(done func() bool) (err error) {
 	return err
 }
 
+// runFor goes on until an operation ends, so that slow ones are timed whole.
 func (l *load) runFor(d time.Duration) error {
-	end := l.now() + d
-	return l.runUntil(func() bool { return l.now() >= end })
+	end, atEnd := l.now()+d, l.progress()
+	return l.runUntil(func() bool {
+		if l.now() < end {
+			atEnd = l.progress()
+		}
+		return l.progress() > atEnd
+	})
 }
 
 // finish runs until every operation up to the limit is answered and consumed.

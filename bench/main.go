@@ -24,31 +24,37 @@ import (
 	"time"
 )
 
-type options struct {
-	workloads, servers, addr string
-	millrace, redis, valkey  string
-	millraceFlags            string
-	ioThreads                int
-	dir, chart               string
+const usualServers = "millrace,redis,valkey,redis-off,valkey-off"
 
-	rounds                int
-	duration              time.Duration
-	conns, depth, payload int
-	rate                  float64
-	backlogMB             int
-	resp3, unixSocket     bool
-	list                  bool
+type options struct {
+	workloads, servers, addr      string
+	millrace, redis, valkey, nats string
+	millraceFlags                 string
+	ioThreads                     int
+	dir, chart                    string
+
+	rounds                 int
+	duration               time.Duration
+	conns, depth, payload  int
+	rate                   float64
+	backlogMB              int
+	resp3, unixSocket, tls bool
+	list                   bool
+
+	identity identity // for -tls
 }
 
 func main() {
+	hostIfAsked()
 	var o options
 	flag.StringVar(&o.workloads, "workloads", "core", "workloads or groups to run, parted by commas; * matches any text")
 	flag.BoolVar(&o.list, "list", false, "list the groups and their workloads")
-	flag.StringVar(&o.servers, "servers", "millrace,redis,valkey,redis-off,valkey-off", "servers to start; after a name, -off means no persistence and then -threads means io-threads")
+	flag.StringVar(&o.servers, "servers", "", "servers to start (default: the workload's, or "+usualServers+"), of\n"+serverNames)
 	flag.StringVar(&o.addr, "addr", "", "measure the server at this `host:port` instead; its database 0 must be empty")
 	flag.StringVar(&o.millrace, "millrace", "", "millrace's `path` (default: build it)")
 	flag.StringVar(&o.redis, "redis", cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"), "Redis's `path`, also taken from $REDIS_SERVER")
 	flag.StringVar(&o.valkey, "valkey", cmp.Or(os.Getenv("VALKEY_SERVER"), "valkey-server"), "Valkey's `path`, also taken from $VALKEY_SERVER")
+	flag.StringVar(&o.nats, "nats", cmp.Or(os.Getenv("NATS_SERVER"), "nats-server"), "NATS's `path`, also taken from $NATS_SERVER")
 	flag.StringVar(&o.millraceFlags, "millrace-flags", "", "more `flags` for millrace")
 	flag.IntVar(&o.ioThreads, "io-threads", runtime.NumCPU(), "io-threads for peers such as redis-threads and valkey-off-threads")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
@@ -62,6 +68,7 @@ func main() {
 	flag.IntVar(&o.backlogMB, "backlog", 2048, "`megabytes` in the backlog workloads")
 	flag.BoolVar(&o.resp3, "resp3", false, "speak RESP3")
 	flag.BoolVar(&o.unixSocket, "unix", false, "connect through a Unix socket")
+	flag.BoolVar(&o.tls, "tls", false, "connect through TLS")
 	flag.Parse()
 
 	// Servers are told to die with the thread that starts them.
@@ -117,6 +124,9 @@ func run(o *options, out io.Writer) (err error) {
 	if min(o.rounds, int(o.duration), o.backlogMB) < 1 || min(o.conns, o.depth, o.payload) < 0 || o.rate < 0 {
 		return errors.New("counts, sizes and durations must be positive")
 	}
+	if o.tls && (o.unixSocket || o.addr != "") {
+		return errors.New("-tls goes with neither -unix nor -addr")
+	}
 	workloads, err := choose(o.workloads, o)
 	if err != nil {
 		return err
@@ -126,8 +136,11 @@ func run(o *options, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(o.dir)) }()
 	go removeOnInterrupt(o.dir)
+	if o.identity, err = newIdentity(o.dir); err != nil {
+		return err
+	}
 	r := &report{results: map[cell][]figure{}}
-	if r.contenders, err = contenders(o); err != nil {
+	if r.contenders, err = contenders(workloads, o); err != nil {
 		return err
 	}
 	var failures []error
@@ -154,17 +167,38 @@ func removeOnInterrupt(dir string) {
 	os.Exit(1)
 }
 
-func contenders(o *options) ([]*contender, error) {
+// serversFor returns the names of the servers that run w. -servers can narrow a
+// workload's own choice, but not replace it.
+func serversFor(w *workload, o *options) []string {
 	if o.addr != "" {
-		return []*contender{{name: o.addr, addr: o.addr}}, nil
+		return []string{o.addr}
+	}
+	own, given := strings.Split(w.servers, ","), strings.Split(cmp.Or(o.servers, w.servers, usualServers), ",")
+	if w.servers == "" {
+		return given
+	} else if given = slices.DeleteFunc(given, func(name string) bool { return !slices.Contains(own, name) }); len(given) > 0 {
+		return given
+	}
+	return own
+}
+
+// contenders finds all the servers at the outset, so that a missing one wastes no time.
+func contenders(workloads []*workload, o *options) ([]*contender, error) {
+	if o.addr != "" {
+		return []*contender{running(o.addr)}, nil
 	}
 	var all []*contender
-	for name := range strings.SplitSeq(o.servers, ",") {
-		c, err := newContender(name, o)
-		if err != nil {
-			return nil, err
+	for _, w := range workloads {
+		for _, name := range serversFor(w, o) {
+			if slices.ContainsFunc(all, func(c *contender) bool { return c.name == name }) {
+				continue
+			}
+			c, err := newContender(name, o)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, c)
 		}
-		all = append(all, c)
 	}
 	return all, nil
 }

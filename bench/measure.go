@@ -11,10 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A figure is one measured number. The first of a run is its headline.
@@ -51,6 +48,11 @@ func measureOnce(c *contender, w *workload, o *options) (figures []figure, err e
 			return nil, err
 		}
 	}
+	if len(w.fill) > 0 {
+		if err := s.awaitInfo("persistence", "aof_rewrite_in_progress:1", 0); err != nil {
+			return nil, err
+		}
+	}
 	if w.measure != nil {
 		return w.measure(s, w)
 	}
@@ -70,8 +72,8 @@ func (s *server) repeat(r repeated, depth int, w *workload) error {
 	return l.finish()
 }
 
-// verify checks the outcome of a run of ops operations.
-func (s *server) verify(w *workload, ops int) error {
+// checkReplies checks the outcome of a run of ops operations.
+func (s *server) checkReplies(w *workload, ops int) error {
 	for check := range strings.SplitSeq(w.check, ";") {
 		command, want, _ := strings.Cut(check, " = ")
 		want = strings.ReplaceAll(want, "{ops}", strconv.Itoa(ops))
@@ -100,8 +102,14 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 	}()
 	l.latency = histogram{}
 	ops, start, ownCPU, serverCPU := l.progress(), l.now(), cpuSeconds(os.Getpid()), s.cpuSeconds()
-	if err := l.runFor(max(s.duration, w.atLeast)); err != nil {
-		return nil, err
+	duration, slowest := max(s.duration, w.atLeast), math.Inf(1)
+	parts := max(1, duration/time.Second)
+	for part := range parts {
+		from, at := l.progress(), l.now()
+		if err := l.runFor(start + duration*(part+1)/parts - at); err != nil {
+			return nil, err
+		}
+		slowest = min(slowest, float64(l.progress()-from)/(l.now()-at).Seconds())
 	}
 	done, seconds := float64(l.progress()-ops), (l.now() - start).Seconds()
 	figures := []figure{
@@ -114,89 +122,19 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 	}
 	if w.rate > 0 {
 		figures[0], figures[2] = figures[2], figures[0]
+	} else if parts >= 10 {
+		figures = append(figures, figure{slowest / 1000, "k/s in the slowest second"})
 	}
 	l.limit = l.sent
 	if err := errors.Join(l.finish(), <-disturbed); err != nil {
 		return nil, err
 	}
-	return figures, s.verify(w, l.answered)
-}
-
-// bytesEach measures the resident memory of each of a million items, which
-// the operation makes when repeated so many times.
-func bytesEach(times int) func(*server, *workload) ([]figure, error) {
-	return func(s *server, w *workload) ([]figure, error) {
-		time.Sleep(time.Second)
-		before := s.memory("VmRSS")
-		if err := s.repeat(repeated{times, w.op}, 100, w); err != nil {
-			return nil, err
-		}
-		time.Sleep(s.duration)
-		return []figure{{(s.memory("VmRSS") - before) / million, "B each"}}, s.verify(w, million)
-	}
+	return figures, s.verify(s, w, l.answered)
 }
 
 func idleCPU(s *server, w *workload) ([]figure, error) {
 	time.Sleep(s.duration)
 	before := s.cpuSeconds()
 	time.Sleep(s.duration)
-	return []figure{{(s.cpuSeconds() - before) / s.duration.Seconds() * 100, "% of a core"}}, s.verify(w, 0)
-}
-
-// crash kills a durable server, and returns how long it takes to serve again.
-func (s *server) crash() (seconds float64, err error) {
-	if !s.durable {
-		return math.NaN(), nil
-	}
-	s.signal(syscall.SIGKILL)
-	start := time.Now()
-	err = s.launch()
-	return time.Since(start).Seconds(), err
-}
-
-func restartTime(s *server, w *workload) ([]figure, error) {
-	seconds, err := s.crash()
-	return []figure{{seconds, "s"}}, errors.Join(err, s.verify(w, 0))
-}
-
-// backlog writes -backlog megabytes, crashes, reads them back cold with the
-// operation in drain, each of which takes a hundred, and cleans up with trim.
-func backlog(drain, trim string) func(*server, *workload) ([]figure, error) {
-	return func(s *server, w *workload) ([]figure, error) {
-		var disk unix.Statfs_t
-		if err := unix.Statfs(s.data, &disk); err != nil || int64(disk.Bavail)*disk.Bsize < int64(s.backlogMB)*3<<20 {
-			return nil, cmp.Or(err, errors.New("needs three times -backlog of free disk"))
-		}
-		entries := max(s.backlogMB<<20/w.payload/10_000, 1) * 10_000
-		timed := func(r repeated, depth int) (rate float64, err error) {
-			start := time.Now()
-			err = s.repeat(r, depth, w)
-			return float64(entries) / time.Since(start).Seconds() / 1000, err
-		}
-		writeRate, err := timed(repeated{entries, w.op}, 100)
-		if err != nil {
-			return nil, err
-		}
-		peak := s.memory("VmHWM")
-		restart, err := s.crash()
-		if err != nil {
-			return nil, err
-		}
-		if err := errors.Join(s.verify(w, entries), s.dropPageCache()); err != nil {
-			return nil, err
-		}
-		readRate, err := timed(repeated{entries / 100, drain}, 1)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := s.do(trim); err != nil {
-			return nil, err
-		}
-		time.Sleep(10 * time.Second)
-		left, err := s.diskBytes()
-		return []figure{
-			{readRate, "k read/s"}, {writeRate, "k written/s"}, {max(peak, s.memory("VmHWM")) / (1 << 20), "MB resident at peak"},
-			{restart, "s to restart"}, {left / (1 << 20), "MB on disk after"},
-		}, errors.Join(err, s.verify(w, 0))
-	}
+	return []figure{{(s.cpuSeconds() - before) / s.duration.Seconds() * 100, "% of a core"}}, s.verify(s, w, 0)
 }

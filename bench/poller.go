@@ -3,6 +3,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -23,14 +24,16 @@ type poller struct {
 }
 
 type conn struct {
+	poller  *poller
 	fd, id  int
-	partial []byte // input that receive did not use
+	secure  *tls.Conn // nil for plain text
+	partial []byte    // input that receive did not use
 	unsent  []byte
 	// receive is given input, and returns how much of it it used.
 	receive func(in []byte) (int, error)
 }
 
-const timerID = -1
+const timerID, readBytes = -1, 256 << 10
 
 func newPoller() (*poller, error) {
 	p := &poller{events: make([]unix.EpollEvent, 256)}
@@ -50,12 +53,16 @@ func (p *poller) close() {
 
 // add takes the socket away from Go's own poller, which would wake for it too.
 func (p *poller) add(socket net.Conn) (*conn, error) {
+	c := &conn{poller: p, id: len(p.conns)}
+	if c.secure, _ = socket.(*tls.Conn); c.secure != nil {
+		t := c.secure.NetConn().(*tunnel)
+		socket, t.polled = t.Conn, c
+	}
 	defer func() { _ = socket.Close() }()
 	raw, err := socket.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{id: len(p.conns)}
 	var errDup error
 	if err := raw.Control(func(fd uintptr) { c.fd, errDup = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); err != nil || errDup != nil {
 		return nil, errors.Join(err, errDup)
@@ -68,8 +75,16 @@ func (p *poller) watch(c *conn, op int, events uint32) error {
 	return unix.EpollCtl(p.epoll, op, c.fd, &unix.EpollEvent{Events: events, Fd: int32(c.id)})
 }
 
-// send keeps a copy of whatever the socket has no room for.
-func (p *poller) send(c *conn, out []byte) error {
+func (c *conn) send(out []byte) error {
+	if c.secure == nil {
+		return c.writeSocket(out)
+	}
+	_, err := c.secure.Write(out)
+	return err
+}
+
+// writeSocket keeps a copy of whatever the socket has no room for.
+func (c *conn) writeSocket(out []byte) error {
 	if len(c.unsent) > 0 {
 		c.unsent = append(c.unsent, out...)
 		return nil
@@ -79,7 +94,7 @@ func (p *poller) send(c *conn, out []byte) error {
 		return err
 	}
 	c.unsent = append(c.unsent, rest...)
-	return p.watch(c, unix.EPOLL_CTL_MOD, unix.EPOLLIN|unix.EPOLLOUT)
+	return c.poller.watch(c, unix.EPOLL_CTL_MOD, unix.EPOLLIN|unix.EPOLLOUT)
 }
 
 func write(fd int, out []byte) (rest []byte, err error) {
@@ -122,17 +137,30 @@ func (p *poller) flush(c *conn) error {
 	return p.watch(c, unix.EPOLL_CTL_MOD, unix.EPOLLIN)
 }
 
-func (p *poller) read(c *conn) error {
-	in := slices.Grow(append(p.in[:0], c.partial...), 256<<10)
-	p.in = in
-	n, err := unix.Read(c.fd, in[len(in):cap(in)])
-	if err != nil {
-		return err
-	} else if n == 0 {
-		return io.ErrUnexpectedEOF
+func (p *poller) read(c *conn) (err error) {
+	in := append(p.in[:0], c.partial...)
+	// TLS must be read until it has nothing left, as epoll cannot see what it holds.
+	for more := true; more; more = c.secure != nil && err == nil {
+		var n int
+		if in = slices.Grow(in, readBytes); c.secure == nil {
+			n, err = c.readSocket(in[len(in):][:readBytes])
+		} else {
+			n, err = c.secure.Read(in[len(in):][:readBytes])
+		}
+		in = in[:len(in)+n]
 	}
-	in = in[:len(in)+n]
+	if p.in = in; err != nil && !errors.Is(err, unix.EAGAIN) {
+		return errors.Join(err, p.watch(c, unix.EPOLL_CTL_DEL, 0))
+	}
 	used, err := c.receive(in)
 	c.partial = append(c.partial[:0], in[used:]...)
 	return err
+}
+
+func (c *conn) readSocket(in []byte) (int, error) {
+	n, err := unix.Read(c.fd, in)
+	if n == 0 {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return max(n, 0), err
 }

@@ -30,7 +30,7 @@ func (r *report) measure(w *workload, o *options) error {
 	runs := map[*contender][][]figure{}
 	for round := range o.rounds {
 		for _, c := range r.contenders {
-			if c.peer && (w.oursOnly || w.baseline != "") || len(runs[c]) < round {
+			if !slices.Contains(serversFor(w, o), c.name) || c.peer && (w.oursOnly || w.baseline != "") || len(runs[c]) < round {
 				continue
 			}
 			if figures, err := measureOnce(c, w, o); err != nil {
@@ -85,9 +85,12 @@ func (r *report) ratio(w *workload, rivals func(*contender) bool) float64 {
 func (r *report) printDetail(out io.Writer, w *workload) {
 	for _, c := range r.contenders {
 		if figures := r.results[cell{w.name, c.name}]; figures != nil {
-			fmt.Fprintf(out, "%-18s %-10s", w.name, c.name)
+			fmt.Fprintf(out, "%-23s %-17s", w.name, c.name)
 			for _, f := range figures {
 				fmt.Fprintf(out, " %6s %s", number(f.value, ""), f.unit)
+			}
+			if ratio := r.best(w.name, ours).value / figures[0].value; c.peer && !math.IsNaN(ratio) {
+				fmt.Fprintf(out, "   millrace: %s", number(ratio, "x"))
 			}
 			fmt.Fprintln(out)
 		}

@@ -5,11 +5,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,162 +20,116 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A contender is a server and the way to run it.
-type contender struct {
-	name    string
-	peer    bool
-	durable bool
-	argv    []string
-	addr    string // of one that is running already
-}
+// patience is how long a server may make no progress.
+const patience = time.Minute
 
-func newContender(name string, o *options) (*contender, error) {
-	product, threaded := strings.CutSuffix(name, "-threads")
-	product, off := strings.CutSuffix(product, "-off")
-	c := &contender{name: name, peer: product != "millrace", durable: !off}
-	path, known := map[string]string{"millrace": o.millrace, "redis": o.redis, "valkey": o.valkey}[product]
-	if !known || threaded && !c.peer {
-		return nil, fmt.Errorf("unknown server %q", name)
-	}
-	var err error
-	if path == "" {
-		path = filepath.Join(o.dir, "millrace")
-		if out, err := exec.Command("go", "build", "-o", path, "github.com/millrace-mq/millrace/cmd/millrace").CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("building millrace: %w\n%s", err, out)
-		}
-	} else if path, err = exec.LookPath(path); err != nil {
-		return nil, fmt.Errorf("%w: name it with -%s, or leave it out of -servers", err, product)
-	}
-	c.argv = []string{path}
-	if !c.durable {
-		c.argv = append(c.argv, "--appendonly", "no", "--save", "")
-	} else if c.peer {
-		c.argv = append(c.argv, "--appendonly", "yes", "--appendfsync", "always", "--save", "")
-	}
-	if c.peer {
-		c.argv = append(c.argv, "--maxclients", "20000")
-	} else {
-		c.argv = append(c.argv, strings.Fields(o.millraceFlags)...)
-	}
-	if threaded {
-		c.argv = append(c.argv, "--io-threads", strconv.Itoa(o.ioThreads))
-	}
-	return c, nil
-}
+var errPlainOnly = errors.New("it takes no -tls, -unix or -resp3")
 
 // server is a contender at work, on data of its own.
 type server struct {
 	*contender
 	*options
-	network, address string
-	data             string
-	process          *exec.Cmd
-	exited           chan struct{}
-	admin            *redis.Client
+	folder string
+	nodes  []*process
+	// spare holds an address for each node, on which to reach the others.
+	spare []string
+	front *process // the node that takes writes
+	admin *redis.Client
 }
 
 func startServer(c *contender, o *options) (s *server, err error) {
-	s = &server{contender: c, options: o, network: "tcp", address: c.addr}
-	if c.addr != "" {
-		s.connectAdmin()
-		if keys, err := s.admin.DBSize(context.Background()).Result(); err != nil || keys > 0 {
-			return nil, cmp.Or(err, errors.New("database 0 must be empty, as each run flushes it"))
-		}
-		return s, nil
-	}
-	if s.data, err = os.MkdirTemp(o.dir, c.name); err != nil {
+	s = &server{contender: c, options: o}
+	if s.folder, err = os.MkdirTemp(o.dir, "server"); err != nil {
 		return nil, err
 	}
-	return s, s.launch()
+	if err := c.start(s); err != nil {
+		return nil, errors.Join(err, s.stop())
+	}
+	return s, nil
 }
 
-func (s *server) connectAdmin() {
-	s.admin = redis.NewClient(&redis.Options{
-		Network: s.network, Addr: s.address, Protocol: 2, DisableIdentity: true, ReadTimeout: 10 * time.Minute, MaxRetries: -1,
-	})
-}
-
-// launch returns once the process serves commands.
-func (s *server) launch() error {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+// plan lays out n nodes that take Redis's flags, and starts none.
+func (s *server) plan(n int) error {
+	free, err := freeAddresses(3 * n)
 	if err != nil {
 		return err
 	}
-	_ = free.Close()
-	s.address = free.Addr().String()
-	_, port, _ := net.SplitHostPort(s.address)
-	argv := slices.Concat(s.argv, []string{"--bind", "127.0.0.1", "--port", port, "--dir", s.data})
-	if s.unixSocket {
-		s.network, s.address = "unix", s.data+".socket"
-		argv = append(argv, "--unixsocket", s.address)
-	}
-	var log strings.Builder
-	process, exited := exec.Command(argv[0], argv[1:]...), make(chan struct{})
-	process.Stdout, process.Stderr = &log, &log
-	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	if err := process.Start(); err != nil {
-		return err
-	}
-	go func() {
-		_ = process.Wait()
-		close(exited)
-	}()
-	s.process, s.exited = process, exited
-	s.connectAdmin()
-	for !s.serving() {
-		select {
-		case <-exited:
-			return fmt.Errorf("%s exited:\n%s", s.name, &log)
-		case <-time.After(2 * time.Millisecond):
+	for i := range n {
+		p := &process{data: filepath.Join(s.folder, strconv.Itoa(i)), address: free[i], loadNetwork: "tcp", loadAddress: free[i]}
+		p.argv = slices.Concat(s.argv, []string{"--bind", "127.0.0.1", "--port", portOf(p.address), "--dir", p.data})
+		switch {
+		case s.unixSocket:
+			p.loadNetwork, p.loadAddress = "unix", p.data+".socket"
+			p.argv = append(p.argv, "--unixsocket", p.loadAddress)
+		case s.tls:
+			p.loadAddress = free[n+i]
+			p.argv = append(p.argv, "--tls-port", portOf(p.loadAddress), "--tls-auth-clients", "no",
+				"--tls-cert-file", s.identity.path, "--tls-key-file", s.identity.path)
 		}
+		if err := os.Mkdir(p.data, 0o700); err != nil {
+			return err
+		}
+		s.nodes = append(s.nodes, p)
 	}
+	s.spare = free[2*n:]
 	return nil
 }
 
-func (s *server) serving() bool {
-	socket, err := s.dial()
-	if err != nil {
-		return false
+func (s *server) startAlone() error {
+	if err := s.plan(1); err != nil {
+		return err
 	}
-	_ = socket.Close()
-	return s.admin.DBSize(context.Background()).Err() == nil // not while loading
+	s.face(s.nodes[0])
+	return s.front.serve()
 }
 
-// signal ends the process, and any that it forked.
-func (s *server) signal(signal syscall.Signal) {
-	_ = s.admin.Close()
-	_ = syscall.Kill(-s.process.Process.Pid, signal)
-	<-s.exited
-}
-
-func (s *server) stop() error {
-	switch {
-	case s.process == nil:
-		return errors.Join(s.admin.FlushDB(context.Background()).Err(), s.admin.Close())
-	case s.millraceFlags != "" && !s.peer:
-		s.signal(syscall.SIGTERM) // the flags may ask for output at exit, such as a profile
-	default:
-		s.signal(syscall.SIGKILL)
+// adopt takes on the server at -addr.
+func (s *server) adopt() error {
+	s.face(&process{address: s.addr, loadNetwork: "tcp", loadAddress: s.addr})
+	if keys, err := s.do("DBSIZE"); keys != "0" {
+		return cmp.Or(err, errors.New("database 0 must be empty, as each run flushes it"))
 	}
-	return os.RemoveAll(s.data)
+	s.nodes = []*process{s.front}
+	return nil
 }
 
-// dial opens a connection, sends the inline commands and discards their replies.
+// face sends the load and all commands to p from now on.
+func (s *server) face(p *process) {
+	if s.admin != nil {
+		_ = s.admin.Close()
+	}
+	s.front = p
+	s.admin = redis.NewClient(&redis.Options{Addr: p.address, Protocol: 2, DisableIdentity: true, ReadTimeout: 10 * patience, MaxRetries: -1})
+}
+
+func (s *server) stop() (err error) {
+	signal := syscall.SIGKILL
+	if s.millraceFlags != "" && !s.peer {
+		signal = syscall.SIGTERM // the flags may ask for output at exit, such as a profile
+	}
+	for _, p := range s.nodes {
+		if p.signal(signal); s.addr != "" {
+			_, err = s.do("FLUSHDB")
+		}
+	}
+	if s.admin != nil {
+		_ = s.admin.Close()
+	}
+	return errors.Join(err, os.RemoveAll(s.folder))
+}
+
+// dial opens a connection for the load, sends the inline commands and discards their replies.
 func (s *server) dial(commands ...string) (net.Conn, error) {
-	socket, err := net.Dial(s.network, s.address)
+	socket, err := net.Dial(s.front.loadNetwork, s.front.loadAddress)
+	if err == nil && s.tls {
+		secure := tls.Client(&tunnel{Conn: socket}, s.identity.client)
+		socket, err = secure, secure.Handshake()
+	}
 	if s.resp3 {
 		commands = append([]string{"HELLO 3"}, commands...)
 	}
 	for i := 0; i < len(commands) && err == nil; i++ {
-		_, err = socket.Write([]byte(commands[i] + "\r\n"))
-		in := make([]byte, 4096)
-		for have, replies := 0, 0; replies == 0 && err == nil; {
-			var n int
-			if n, err = socket.Read(in[have:]); err == nil {
-				have += n
-				_, replies, err = new(scanner).scan(in[:have])
-			}
-		}
+		_, err = exchange(socket, commands[i])
 	}
 	return socket, err
 }
@@ -194,4 +148,15 @@ func (s *server) do(op string) (reply string, err error) {
 		reply = fmt.Sprint(value)
 	}
 	return reply, nil
+}
+
+// awaitInfo returns once a section of INFO has the text so many times.
+func (s *server) awaitInfo(section, text string, times int) error {
+	return s.front.await(func() error {
+		info, err := s.do("INFO " + section)
+		if err == nil && strings.Count(info, text) != times {
+			return fmt.Errorf("waiting for %s in:\n%s", text, info)
+		}
+		return err
+	})
 }

@@ -25,16 +25,20 @@ func cpuSeconds(pid int) float64 {
 	return float64(t.Nano()) / 1e9
 }
 
-func (s *server) cpuSeconds() float64 {
-	if s.process == nil {
-		return math.NaN()
+// cpuSeconds adds up the nodes.
+func (s *server) cpuSeconds() (total float64) {
+	for _, p := range s.nodes {
+		if p.cmd == nil {
+			return math.NaN()
+		}
+		total += cpuSeconds(p.cmd.Process.Pid)
 	}
-	return cpuSeconds(s.process.Process.Pid)
+	return total
 }
 
-// memory returns a field of the process's status in bytes: VmRSS, or its peak, VmHWM.
+// memory returns a field of the front node's status in bytes: VmRSS, or its peak, VmHWM.
 func (s *server) memory(field string) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.front.cmd.Process.Pid))
 	_, rest, _ := strings.Cut(string(status), field+":")
 	var kilobytes float64
 	if _, err := fmt.Sscan(rest, &kilobytes); err != nil {
@@ -43,9 +47,9 @@ func (s *server) memory(field string) float64 {
 	return kilobytes * 1024
 }
 
-// eachFile visits the server's files, which may vanish meanwhile.
+// eachFile visits the front node's files, which may vanish meanwhile.
 func (s *server) eachFile(visit func(*os.File) error) error {
-	return filepath.WalkDir(s.data, func(path string, _ fs.DirEntry, err error) error {
+	return filepath.WalkDir(s.front.data, func(path string, _ fs.DirEntry, err error) error {
 		var f *os.File
 		if err == nil {
 			f, err = os.Open(path)

@@ -12,10 +12,12 @@ import (
 
 // A workload is one row of the results. See [batch] for how operations are written.
 type workload struct {
-	name   string
-	script string
-	setup  string
-	fill   []repeated
+	name string
+	// servers, if set, are the only ones that it is meant for.
+	servers string
+	script  string
+	setup   string
+	fill    []repeated
 
 	op           string // what is timed
 	conns, depth int    // 48 connections with 32 operations in flight, unless stated
@@ -48,7 +50,7 @@ type repeated struct {
 	op    string
 }
 
-const million = 1_000_000
+const million, megabyte = 1_000_000, 1 << 20
 
 // with returns a changed copy under another name.
 func (w workload) with(name string, change func(*workload)) workload {
@@ -93,5 +95,9 @@ func groups() []group {
 		{"scale", scaleWorkloads()},
 		{"memory", memoryWorkloads()},
 		{"backlog", backlogWorkloads()},
+		{"transfer", transferWorkloads()},
+		{"sustained", sustainedWorkloads()},
+		{"cluster", clusterWorkloads()},
+		{"limits", limitWorkloads()},
 	}
 }

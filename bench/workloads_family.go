@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // familyWorkloads times each operation on a collection of a hundred, and on
@@ -83,7 +82,7 @@ func familyWorkloads() []workload {
 	} {
 		small := workload{name: whole.name + "-100", fill: []repeated{{100, whole.fill}}, op: whole.op, check: "EXISTS c = 1"}
 		all = append(all, small, small.with(whole.name+"-1000000", func(w *workload) {
-			w.fill, w.conns, w.depth, w.atLeast = []repeated{{million, whole.fill}}, 1, 1, 8*time.Second
+			w.fill, w.conns, w.depth = []repeated{{million, whole.fill}}, 1, 1
 		}))
 	}
 	return all

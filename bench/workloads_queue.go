@@ -4,6 +4,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -109,6 +111,14 @@ func featureWorkloads() []workload {
 
 const readThousand = "XREADGROUP GROUP g c COUNT 1000 STREAMS s >"
 
+// byTens adds items ten to a command, which is quicker. In item, # is a digit.
+func byTens(items int, command, item string) repeated {
+	for i := range 10 {
+		command += " " + strings.ReplaceAll(item, "#", strconv.Itoa(i))
+	}
+	return repeated{items / 10, command}
+}
+
 func latencyWorkloads() []workload {
 	paced := func(name, disturb string, fill ...repeated) workload {
 		return queue().with(name, func(w *workload) {
@@ -121,12 +131,13 @@ func latencyWorkloads() []workload {
 	return []workload{
 		queue().with("queue-unpipelined", unpipelined),
 		paced("latency-steady", ""),
-		paced("latency-checkpoint", "BGREWRITEAOF", repeated{5 * million, "SET k{seq} {seq}"}),
+		// Without the swap, millrace would write only the keys that have changed.
+		paced("latency-checkpoint", "SWAPDB 1 2; BGREWRITEAOF", byTens(5*million, "MSET", "k#{seq} {seq}")),
 		paced("latency-expiry", "", repeated{million, "SET k{seq} {seq} PX 4000"}),
-		paced("latency-delete", "DEL huge", repeated{5 * million, "SADD huge m{seq}"}),
+		paced("latency-delete", "DEL huge", byTens(5*million, "SADD huge", "m#{seq}")),
 		// Starts just short of 2^22 keys, where hash tables double.
-		paced("latency-resize", "", repeated{4_180_000, "SET k{seq} {seq}"}).with("latency-resize", func(w *workload) {
-			w.alongside = "MSET a{seq} 1 b{seq} 1 c{seq} 1 d{seq} 1 e{seq} 1 f{seq} 1 g{seq} 1 h{seq} 1"
+		paced("latency-resize", "", byTens(4_180_000, "MSET", "k#{seq} {seq}")).with("latency-resize", func(w *workload) {
+			w.alongside = byTens(0, "MSET", "n#{seq} 1").op
 		}),
 	}
 }
@@ -153,24 +164,27 @@ func scaleWorkloads() []workload {
 	return all
 }
 
-func memoryWorkloads() []workload {
-	return []workload{
-		xadd().with("memory-entry", func(w *workload) { w.measure = bytesEach(million) }),
-		{name: "memory-key", op: "SET key{seq} val{seq}", check: "DBSIZE = {ops}", measure: bytesEach(million)},
-		{
-			name: "memory-pending", setup: queue().setup, fill: []repeated{{million, "XADD s * f v"}},
-			op: readThousand, check: "XPENDING s g = [{ops} …", measure: bytesEach(1000),
-		},
-		{name: "restart", fill: []repeated{{2 * million, xadd().op}}, check: "XLEN s = 2000000", measure: restartTime},
+// sustainedWorkloads show whether a short run's rate holds while checkpoints come and go.
+func sustainedWorkloads() []workload {
+	var all []workload
+	for _, short := range coreWorkloads() {
+		if slices.Contains([]string{"xadd", "queue", "list", "multi", "sale", "job"}, short.name) {
+			all = append(all, short.with("sustained-"+short.name, func(w *workload) { w.baseline, w.atLeast = short.name, time.Minute }))
+		}
 	}
+	return all
 }
 
-func backlogWorkloads() []workload {
-	stream := workload{
-		name: "backlog-stream", setup: queue().setup, op: "XADD s * f {noise}", check: "XLEN s = {ops}",
-		measure: backlog("XREADGROUP GROUP g c COUNT 100 NOACK STREAMS s >", "XTRIM s MAXLEN 0"),
+// limitWorkloads measure what the machine allows any server.
+func limitWorkloads() []workload {
+	var all []workload
+	for _, w := range coreWorkloads() {
+		if strings.HasPrefix(w.name, "xadd") {
+			all = append(all, w.with("limit-"+w.name, func(w *workload) { w.servers = "millrace,answerer" }))
+		}
 	}
-	list := workload{name: "backlog-list", op: "LPUSH l {noise}", check: "LLEN l = {ops}", measure: backlog("RPOP l 100", "")}
-	large := func(w *workload) { w.payload = 4096 }
-	return []workload{stream, stream.with("backlog-stream-4k", large), list, list.with("backlog-list-4k", large)}
+	for _, kilobytes := range []int{4, 64, 1024} {
+		all = append(all, workload{name: fmt.Sprint("limit-sync-", kilobytes, "k"), servers: "answerer", payload: kilobytes << 10, measure: syncLoop})
+	}
+	return all
 }
