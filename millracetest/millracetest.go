@@ -10,57 +10,29 @@
 package millracetest
 
 import (
-	"net"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/clock"
-	"github.com/millrace-mq/millrace/internal/config"
-	"github.com/millrace-mq/millrace/internal/node"
-	"github.com/millrace-mq/millrace/internal/vfs/memfs"
+	"github.com/millrace-mq/millrace/internal/servertest"
 )
 
 // Server is a server that stops when its test ends.
 type Server struct {
-	t      testing.TB
-	config *config.Config
-	clock  *clock.Fake
-	disk   *memfs.FS
-	addr   string
-	node   *node.Node
+	t     testing.TB
+	clock *clock.Fake
+	node  *servertest.Node
+	addr  string
 }
 
 // Start runs a server on a free loopback port. settings holds names and values
 // in turn, as CONFIG SET takes them.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, config: config.Default(), clock: clock.NewFake(time.Now()), disk: memfs.New(1), addr: "127.0.0.1:0"}
-	s.config.LogPrepareBytes = 0 // it would only slow a disk in memory
-	for setting := range slices.Chunk(settings, 2) {
-		if len(setting) < 2 {
-			t.Fatalf("millracetest: %s has no value", setting[0])
-		}
-		if err := s.config.Set(setting[0], setting[1]); err != nil {
-			t.Fatalf("millracetest: %s: %v", setting[0], err)
-		}
-	}
-	s.start()
-	t.Cleanup(func() { s.node.Abort() })
-	return s
-}
-
-func (s *Server) start() {
-	s.t.Helper()
-	listener, err := net.Listen("tcp", s.addr)
-	if err != nil {
-		s.t.Fatalf("millracetest: %v", err)
-	}
-	n, err := node.Start(node.Options{Config: s.config, FS: s.disk, Clock: s.clock, Listener: listener})
-	if err != nil {
-		s.t.Fatalf("millracetest: %v", err)
-	}
-	s.node, s.addr = n, listener.Addr().String()
+	fake := clock.NewFake(time.Now())
+	n := servertest.Start(t, servertest.Options{Settings: settings, Clock: fake})
+	n.ListenAt = n.Addr()
+	return &Server{t: t, clock: fake, node: n, addr: n.Addr().String()}
 }
 
 // Addr returns the address that clients connect to. A crash does not change it.
@@ -77,7 +49,5 @@ func (s *Server) Advance(d time.Duration) { s.clock.Advance(d) }
 // whatever was not synced is lost or torn.
 func (s *Server) Crash() {
 	s.t.Helper()
-	s.node.Abort()
-	s.disk = s.disk.PowerLoss()
-	s.start()
+	s.node.Restart()
 }

@@ -40,8 +40,9 @@ func TestMain(m *testing.M) {
 func binary(t *testing.T) string {
 	// Looking at the sources tells go test's cache that the result depends on them.
 	_, errSources := os.ReadDir("../cmd/millrace")
+	_, errClient := os.ReadDir("../internal/cli")
 	path, err := buildBinary()
-	if err := errors.Join(errSources, err); err != nil {
+	if err := errors.Join(errSources, errClient, err); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -66,7 +67,7 @@ func freePort(t *testing.T) (net.Addr, []string) {
 func startBinary(t *testing.T, dir string, flags ...string) *servertest.Process {
 	path := binary(t)
 	addr, where := freePort(t)
-	return servertest.StartProcess(t, addr, "try: redis-cli", slices.Concat([]string{path, "--dir", dir}, where, flags)...)
+	return servertest.StartProcess(t, addr, "try: millrace cli", slices.Concat([]string{path, "--dir", dir}, where, flags)...)
 }
 
 // runBinary is for command lines that exit by themselves.
@@ -91,8 +92,12 @@ func wantWords(t *testing.T, output string, words ...string) {
 
 func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
-	for flag, words := range map[string][]string{"--help": {"--port", "--bind", "--dir", "--appendfsync"}, "--version": {"millrace"}} {
-		output, status := runBinary(t, flag)
+	for flag, words := range map[string][]string{
+		"--help": {"Examples:", "--port", "--bind", "--dir", "--appendfsync"}, "-h": {"--appendfsync"}, "--version": {"millrace"},
+		"help": {"Examples:", "millrace cli"}, "help cli": {"Examples:", "--cacert"}, "cli --help": {"--cacert"}, "cli -h": {"--cacert"},
+		"help export": {"Examples:", "--valkey"}, "export -h": {"--valkey"}, "export --help": {"--valkey"},
+	} {
+		output, status := runBinary(t, strings.Fields(flag)...)
 		if wantWords(t, output, words...); status != 0 {
 			t.Errorf("%s exited with %d", flag, status)
 		}
@@ -147,6 +152,7 @@ func TestRefusalsAreOneClearLine(t *testing.T) {
 		refused(t, withFreePort(t, "--dir", dir), dir, "another")
 		first.Dial().Want(`"v"`, "GET", "k")
 	})
+	t.Run("unknown subcommand", func(t *testing.T) { refused(t, []string{"clu"}, "clu", "millrace help") })
 	t.Run("unknown flag", func(t *testing.T) { refused(t, withFreePort(t, "--prot", "1"), "prot") })
 	t.Run("bad value", func(t *testing.T) { refused(t, withFreePort(t, "--appendfsync", "often"), "appendfsync", "always") })
 }

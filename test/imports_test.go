@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"test", "bench", "examples", "cmd"},
 	{"millracetest", "internal/servertest"},
 	{"."},
-	{"internal/node"},
+	{"internal/node", "internal/cli"},
 	{"internal/server", "internal/console"},
 	{"internal/admin", "internal/persist", "internal/script"},
 	{"internal/engine"},

@@ -25,7 +25,9 @@ func export(args []string) error {
 		return err
 	}
 	cfg.Dir = args[0]
-	report, err := node.Export(vfs.OS(), cfg, args[1], dialect)
+	bar := startProgress()
+	report, err := node.Export(bar.exporting(cfg.Dir), cfg, args[1], dialect)
+	bar.stop()
 	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w: stop the server first, or fetch a copy from it with redis-cli --rdb", err)
 	} else if err != nil {

@@ -2,34 +2,58 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
+	"github.com/millrace-mq/millrace/internal/cli"
 	"github.com/millrace-mq/millrace/internal/config"
 )
 
 const usage = `millrace is a durable message queue server that speaks Redis's protocol.
 
 Usage:
-  millrace [redis.conf] [--name value ...]   serve
-  millrace export [--valkey] DIR NEWDIR      write DIR's data as a folder that Redis loads
-  millrace --version
+  millrace [serve] [redis.conf] [--name value ...]
+  millrace cli [flags] [command ...]         send commands to a server
+  millrace export DIR NEWDIR                 write DIR's data as a folder that Redis loads
+  millrace help [serve|cli|export]           show flags and examples
+  millrace version
 
 Examples:
   millrace                                   serve 127.0.0.1:6379 from ./millrace-data
+  millrace --http 127.0.0.1:8080             also serve the web console and /metrics
   millrace --port 7000 --dir /var/lib/millrace
   millrace --bind 0.0.0.0 --requirepass "$PASSWORD"
-
-Settings, with their defaults:
+  millrace cli XADD jobs '*' task resize
 `
 
-func printHelp(w io.Writer) error {
-	var help strings.Builder
+const exportUsage = `Write the data of a stopped server as a folder that Redis or Valkey loads.
+
+Usage:
+  millrace export DIR NEWDIR [--valkey] [redis.conf] [--name value ...]
+
+Examples:
+  millrace export ./millrace-data ./for-redis
+  millrace export /var/lib/millrace /var/lib/valkey --valkey
+  millrace export ./data ./for-redis --databases 32    with the settings that it ran under
+
+NEWDIR must be new or empty. The report names whatever the other server will drop.
+`
+
+func help(topic string) error {
+	text, ok := map[string]string{"": usage, "serve": usage + settingsHelp(), "cli": cli.Usage, "export": exportUsage}[topic]
+	if !ok {
+		return fmt.Errorf("help knows serve, cli and export; for a command, try: millrace cli help %s", topic)
+	}
+	_, err := fmt.Print(text)
+	return err
+}
+
+func settingsHelp() string {
+	var text strings.Builder
+	text.WriteString("\nSettings, with their defaults:\n")
 	for _, s := range config.Default().Settings() {
 		if s.Doc != "" {
-			fmt.Fprintf(&help, "  --%s %s\n        %s\n", s.Name, s.Default, s.Doc)
+			fmt.Fprintf(&text, "  --%s %s\n        %s\n", s.Name, s.Default, s.Doc)
 		}
 	}
-	_, err := io.WriteString(w, usage+help.String())
-	return err
+	return text.String()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -27,7 +28,8 @@ func serve(args []string) error {
 		return daemonize(args)
 	}
 	signal.Ignore(syscall.SIGPIPE) // a log that nobody reads must not end the server
-	out := os.Stderr
+	bar := startProgress()
+	var out io.Writer = bar
 	if cfg.LogFile != "" {
 		if out, err = os.OpenFile(cfg.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
 			return fmt.Errorf("logfile: %w", err)
@@ -49,7 +51,8 @@ func serve(args []string) error {
 		defer pprof.StopCPUProfile()
 	}
 	tuneRuntime()
-	n, err := node.Start(node.Options{Config: cfg, Logger: logger, Configured: setLevel})
+	n, err := node.Start(node.Options{Config: cfg, FS: bar.loading(), Logger: logger, Configured: setLevel})
+	bar.stop()
 	if err != nil {
 		return err
 	}
@@ -108,7 +111,7 @@ func announce(logger *slog.Logger, cfg *config.Config, n *node.Node) {
 			target += " -h " + tcp.IP.String()
 		}
 	}
-	logger.Info("try: redis-cli " + target + " XADD jobs '*' task hello")
+	logger.Info("try: millrace cli " + target + " XADD jobs '*' task hello")
 
 	if socket := os.Getenv(notifyVariable); socket != "" {
 		if err := notifyReady(socket); err != nil {

@@ -1,6 +1,7 @@
 package servertest
 
 import (
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -66,8 +67,11 @@ func (n *Node) start() error {
 	cfg := config.Default()
 	cfg.LogPrepareBytes = 0 // it would only slow the fake disk
 	for setting := range slices.Chunk(n.Settings, 2) {
+		if len(setting) < 2 {
+			return fmt.Errorf("setting %s has no value", setting[0])
+		}
 		if err := cfg.Set(setting[0], setting[1]); err != nil {
-			return err
+			return fmt.Errorf("setting %s: %w", setting[0], err)
 		}
 	}
 	listener, err := net.Listen(n.ListenAt.Network(), n.ListenAt.String())
