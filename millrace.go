@@ -5,7 +5,9 @@
 package millrace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -34,12 +36,13 @@ type Server struct{ node *node.Node }
 // runs until ctx ends or Close is called.
 func Start(ctx context.Context, o Options) (*Server, error) {
 	cfg, err := config.With(o.Settings)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		if o.Listener != nil {
+			err = errors.Join(err, o.Listener.Close())
+		}
 		return nil, fmt.Errorf("millrace: %w", err)
 	}
-	if o.Dir != "" {
-		cfg.Dir = o.Dir
-	}
+	cfg.Dir = cmp.Or(o.Dir, cfg.Dir)
 	if o.Listener == nil && !cfg.Given("port") && !cfg.Given("tls-port") && !cfg.Given("unixsocket") {
 		if o.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
 			return nil, fmt.Errorf("millrace: %w", err)
@@ -61,6 +64,10 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 
 // Addr returns the address that clients connect to, such as "127.0.0.1:40123".
 func (s *Server) Addr() string { return s.node.Addr().String() }
+
+// ConsoleURL returns where the web console and /metrics are served, or "" unless
+// the setting "http" gives them an address.
+func (s *Server) ConsoleURL() string { return s.node.ConsoleURL() }
 
 // Close stops the server cleanly and returns what Wait does.
 func (s *Server) Close() error { return s.node.Close() }

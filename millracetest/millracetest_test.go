@@ -1,6 +1,7 @@
 package millracetest_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -24,5 +25,32 @@ func TestAdvanceAndCrash(t *testing.T) {
 	s.Advance(2 * time.Second)
 	if keys, err := client.DBSize(ctx).Result(); keys != 1 {
 		t.Errorf("%d keys are left (%v), want only the list", keys, err)
+	}
+}
+
+func TestAWorkerThatDiesIsReplaced(t *testing.T) {
+	s := millracetest.Start(t)
+	client := redis.NewClient(&redis.Options{Addr: s.Addr()})
+	t.Cleanup(func() { _ = client.Close() })
+	ctx := t.Context()
+	read := func(worker string) error {
+		return client.XReadGroup(ctx, &redis.XReadGroupArgs{Group: "g", Consumer: worker, Streams: []string{"jobs", ">"}, Block: -1}).Err()
+	}
+
+	client.XGroupCreateMkStream(ctx, "jobs", "g", "0")
+	client.Do(ctx, "XGROUP", "CONFIG", "jobs", "g", "REDELIVER", 30_000)
+	client.XAdd(ctx, &redis.XAddArgs{Stream: "jobs", Values: []string{"task", "resize"}})
+	first := read("dies")
+	s.Crash()
+	early := read("next")
+	s.Advance(time.Minute)
+	if late := read("next"); first != nil || !errors.Is(early, redis.Nil) || late != nil {
+		t.Errorf("the reads gave %v, %v and %v; want the job, nothing, and the job again", first, early, late)
+	}
+}
+
+func BenchmarkStart(b *testing.B) {
+	for b.Loop() {
+		millracetest.Start(b)
 	}
 }

@@ -121,6 +121,11 @@ func TestStartUpMessage(t *testing.T) {
 	}
 }
 
+func TestStartUpMessageNamesTheConsole(t *testing.T) {
+	t.Parallel()
+	wantWords(t, startBinary(t, t.TempDir(), "--http", "0").Log(), "the console is at http://127.0.0.1:")
+}
+
 func TestRefusalsAreOneClearLine(t *testing.T) {
 	t.Parallel()
 	refused := func(t *testing.T, args []string, words ...string) {

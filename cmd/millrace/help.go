@@ -19,7 +19,7 @@ Usage:
 
 Examples:
   millrace                                   serve 127.0.0.1:6379 from ./millrace-data
-  millrace --http 127.0.0.1:8080             also serve the web console and /metrics
+  millrace --http 8080                       also serve the web console and /metrics
   millrace --port 7000 --dir /var/lib/millrace
   millrace --bind 0.0.0.0 --requirepass "$PASSWORD"
   millrace cli XADD jobs '*' task resize

@@ -105,17 +105,31 @@ func announce(logger *slog.Logger, cfg *config.Config, n *node.Node) {
 	} else {
 		logger.Info("every write is synced to disk before it is acknowledged")
 	}
-	target := "-s " + n.Addr().String()
-	if tcp, ok := n.Addr().(*net.TCPAddr); ok {
-		if target = fmt.Sprint("-p ", tcp.Port); !tcp.IP.IsLoopback() && !tcp.IP.IsUnspecified() {
-			target += " -h " + tcp.IP.String()
-		}
+	if url := n.ConsoleURL(); url != "" {
+		logger.Info("the console is at " + url)
 	}
-	logger.Info("try: millrace cli " + target + " XADD jobs '*' task hello")
+	logger.Info("try: millrace cli " + clientFlags(cfg, n.Addr()) + " XADD jobs '*' task hello")
 
 	if socket := os.Getenv(notifyVariable); socket != "" {
 		if err := notifyReady(socket); err != nil {
 			logger.Warn("could not report that the server is ready", "error", err)
 		}
 	}
+}
+
+// clientFlags returns the flags by which the client reaches addr.
+func clientFlags(cfg *config.Config, addr net.Addr) string {
+	flags := "-s " + addr.String()
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		if flags = fmt.Sprint("-p ", tcp.Port); !tcp.IP.Equal(net.IPv4(127, 0, 0, 1)) && !tcp.IP.IsUnspecified() {
+			flags += " -h " + tcp.IP.String()
+		}
+		if tcp.Port == cfg.TLSPort {
+			flags += " --tls"
+		}
+	}
+	if cfg.Password != "" {
+		flags += " --askpass"
+	}
+	return flags
 }

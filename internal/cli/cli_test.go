@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/node"
+	"github.com/millrace-mq/millrace/internal/resp"
 	"github.com/millrace-mq/millrace/internal/servertest"
 )
 
@@ -26,7 +27,7 @@ func TestPrint(t *testing.T) {
 		{"~2\r\n,1.5\r\n#t\r\n", "1~ (double) 1.5\n2~ (true)\n", "1.5\n(true)\n"},
 		{"%2\r\n+a\r\n*2\r\n:1\r\n_\r\n+b\r\n%0\r\n", "1# a => \n   1) (integer) 1\n   2) (nil)\n2# b => (empty hash)\n", "a 1\n\nb \n"},
 	} {
-		r, err := readReply(bufio.NewReader(strings.NewReader(c.wire)), 0)
+		r, err := resp.ReadReply(bufio.NewReader(strings.NewReader(c.wire)))
 		for raw, want := range map[bool]string{false: c.typed, true: c.raw} {
 			var got strings.Builder
 			if err := errors.Join(err, printer{w: &got, raw: raw}.print(r, false)); err != nil || got.String() != want {
@@ -36,18 +37,9 @@ func TestPrint(t *testing.T) {
 	}
 }
 
-func TestBadRepliesAreErrors(t *testing.T) {
-	for _, wire := range []string{"\n", "HTTP/1.1 400 Bad Request\r\n", "$-2\r\n", "$999999999999\r\nab", "*999999999999\r\n:1\r\n",
-		"%9223372036854775807\r\n", strings.Repeat("*1\r\n", 2*maxDepth) + ":1\r\n"} {
-		if _, err := readReply(bufio.NewReader(strings.NewReader(wire)), 0); err == nil {
-			t.Errorf("%.30q was accepted", wire)
-		}
-	}
-}
-
 func TestATerminalGetsNoControlCharacters(t *testing.T) {
 	var got strings.Builder
-	err := printer{w: &got, raw: true, terminal: true}.print(reply{kind: '$', text: "é\x1b[2J\r\u009b\x9b\u202e\r\n\t"}, false)
+	err := printer{w: &got, raw: true, terminal: true}.print(resp.Reply{Kind: '$', Text: "é\x1b[2J\r\u009b\x9b\u202e\r\n\t"}, false)
 	if want := `é\x1b[2J\x0d\xc2\x9b\x9b\xe2\x80\xae` + "\n\t\n"; err != nil || got.String() != want {
 		t.Errorf("got %q (%v), want %q", got.String(), err, want)
 	}
@@ -177,7 +169,7 @@ func answer(t *testing.T, respond func(net.Conn)) net.Addr {
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for c, err := listener.Accept(); err == nil; c, err = listener.Accept() {
-			_, _ = readReply(bufio.NewReader(c), 0)
+			_, _ = resp.ReadReply(bufio.NewReader(c))
 			respond(c)
 			_ = c.Close()
 		}

@@ -17,7 +17,7 @@ import (
 // is sent, while that is still safe to send on another.
 type conn struct {
 	socket  socket
-	replies chan reply
+	replies chan resp.Reply
 	err     error // why replies was closed
 }
 
@@ -43,7 +43,7 @@ func dial(ctx context.Context, o options) (*conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("could not connect to %s: %w", address, err)
 	}
-	c := &conn{socket: s.(socket), replies: make(chan reply, 64)}
+	c := &conn{socket: s.(socket), replies: make(chan resp.Reply, 64)}
 	go c.read()
 	defer context.AfterFunc(ctx, func() { c.endWithin(0) })()
 	for _, args := range o.handshake() {
@@ -74,8 +74,8 @@ func (c *conn) read() {
 	defer close(c.replies)
 	in := bufio.NewReaderSize(c.socket, 64<<10)
 	for {
-		var r reply
-		if r, c.err = readReply(in, 0); c.err != nil {
+		var r resp.Reply
+		if r, c.err = resp.ReadReply(in); c.err != nil {
 			return
 		}
 		c.replies <- r
@@ -98,8 +98,8 @@ func (c *conn) demand(args []string) error {
 	r, ok := <-c.replies
 	if !ok {
 		return c.err
-	} else if r.kind == resp.TypeError {
-		return errors.New(harmless(r.text))
+	} else if r.Kind == resp.TypeError {
+		return errors.New(harmless(r.Text))
 	}
 	return nil
 }

@@ -17,11 +17,11 @@ type printer struct {
 }
 
 // print shows a reply. One that is prose, such as INFO's, is never quoted.
-func (p printer) print(r reply, prose bool) error {
+func (p printer) print(r resp.Reply, prose bool) error {
 	var out []byte
 	switch {
-	case prose && (r.kind == resp.TypeBulk || r.kind == resp.TypeVerbatim):
-		if out = []byte(r.text); p.terminal && !strings.HasSuffix(r.text, "\n") {
+	case prose && (r.Kind == resp.TypeBulk || r.Kind == resp.TypeVerbatim):
+		if out = []byte(r.Text); p.terminal && !strings.HasSuffix(r.Text, "\n") {
 			out = append(out, '\n')
 		}
 	case p.raw:
@@ -53,27 +53,27 @@ func harmless(text string) string {
 	return string(out)
 }
 
-func appendRaw(out []byte, r reply) []byte {
-	switch r.kind {
+func appendRaw(out []byte, r resp.Reply) []byte {
+	switch r.Kind {
 	case resp.TypeError:
-		return append(append(out, r.text...), '\n')
+		return append(append(out, r.Text...), '\n')
 	case resp.TypeBool:
-		return fmt.Appendf(out, "(%t)", r.text == "t")
+		return fmt.Appendf(out, "(%t)", r.Text == "t")
 	}
-	for i, elem := range r.elems {
-		if r.kind == resp.TypeMap && i%2 == 1 {
+	for i, elem := range r.Elems {
+		if r.Kind == resp.TypeMap && i%2 == 1 {
 			out = append(out, ' ')
 		} else if i > 0 {
 			out = append(out, '\n')
 		}
 		out = appendRaw(out, elem)
 	}
-	return append(out, r.text...)
+	return append(out, r.Text...)
 }
 
 // appendTyped appends whole lines, all but the first after indent.
-func appendTyped(out []byte, r reply, indent string) []byte {
-	switch r.kind {
+func appendTyped(out []byte, r resp.Reply, indent string) []byte {
+	switch r.Kind {
 	case resp.TypeArray:
 		return appendNumbered(out, r, indent, "array", ") ")
 	case resp.TypePush:
@@ -83,7 +83,7 @@ func appendTyped(out []byte, r reply, indent string) []byte {
 	case resp.TypeMap:
 		return appendNumbered(out, r, indent, "hash", "# ")
 	case resp.TypeBulk:
-		return append(resp.AppendQuoted(out, []byte(r.text)), '\n')
+		return append(resp.AppendQuoted(out, []byte(r.Text)), '\n')
 	case resp.TypeNull:
 		return append(out, "(nil)\n"...)
 	case resp.TypeBool:
@@ -97,25 +97,25 @@ func appendTyped(out []byte, r reply, indent string) []byte {
 	case resp.TypeBigNumber:
 		out = append(out, "(big number) "...)
 	}
-	return append(append(out, r.text...), '\n')
+	return append(append(out, r.Text...), '\n')
 }
 
-func appendNumbered(out []byte, r reply, indent, name, mark string) []byte {
-	if len(r.elems) == 0 {
+func appendNumbered(out []byte, r resp.Reply, indent, name, mark string) []byte {
+	if len(r.Elems) == 0 {
 		return fmt.Appendf(out, "(empty %s)\n", name)
 	}
-	step := r.elemsPerItem()
-	count := len(r.elems) / step
+	step := elemsPerItem(r)
+	count := len(r.Elems) / step
 	digits := len(strconv.Itoa(count))
 	inner := indent + strings.Repeat(" ", digits+len(mark))
 	for i := range count {
 		if i > 0 {
 			out = append(out, indent...)
 		}
-		out = appendTyped(fmt.Appendf(out, "%*d%s", digits, i+1, mark), r.elems[i*step], inner)
-		if r.kind == resp.TypeMap {
-			value := r.elems[i*step+1]
-			if out = append(out[:len(out)-1], " => "...); value.takesLines() {
+		out = appendTyped(fmt.Appendf(out, "%*d%s", digits, i+1, mark), r.Elems[i*step], inner)
+		if r.Kind == resp.TypeMap {
+			value := r.Elems[i*step+1]
+			if out = append(out[:len(out)-1], " => "...); takesLines(value) {
 				out = append(append(out, '\n'), inner...)
 			}
 			out = appendTyped(out, value, inner)
@@ -124,13 +124,13 @@ func appendNumbered(out []byte, r reply, indent, name, mark string) []byte {
 	return out
 }
 
-func (r reply) elemsPerItem() int {
-	if r.kind == resp.TypeMap {
+func elemsPerItem(r resp.Reply) int {
+	if r.Kind == resp.TypeMap {
 		return 2
 	}
 	return 1
 }
 
-func (r reply) takesLines() bool {
-	return len(r.elems) > r.elemsPerItem() || len(r.elems) > 0 && r.elems[len(r.elems)-1].takesLines()
+func takesLines(r resp.Reply) bool {
+	return len(r.Elems) > elemsPerItem(r) || len(r.Elems) > 0 && takesLines(r.Elems[len(r.Elems)-1])
 }

@@ -115,10 +115,10 @@ func (s *session) receive(ctx context.Context, args [][]byte) error {
 		if err := s.out.print(r, prose); err != nil {
 			return err
 		}
-		if r.kind == resp.TypePush && !unsubscribes || endless && r.kind != resp.TypeError {
+		if r.Kind == resp.TypePush && !unsubscribes || endless && r.Kind != resp.TypeError {
 			continue
 		}
-		if s.track(args, r); r.kind == resp.TypeError {
+		if s.track(args, r); r.Kind == resp.TypeError {
 			return ErrReported
 		} else if due--; due == 0 {
 			return nil
@@ -141,16 +141,16 @@ func (s *session) receive(ctx context.Context, args [][]byte) error {
 }
 
 // track follows the connection's state, for the prompt and the next connection.
-func (s *session) track(args [][]byte, r reply) {
+func (s *session) track(args [][]byte, r resp.Reply) {
 	switch {
 	case calls(args, "exec") && s.inMulti:
 		queued := s.queued
 		s.endTransaction()
-		for i := range min(len(queued), len(r.elems)) {
-			s.track(queued[i], r.elems[i])
+		for i := range min(len(queued), len(r.Elems)) {
+			s.track(queued[i], r.Elems[i])
 		}
-	case r.kind == resp.TypeError:
-	case s.inMulti && r.text == "QUEUED":
+	case r.Kind == resp.TypeError:
+	case s.inMulti && r.Text == "QUEUED":
 		s.queued = append(s.queued, args)
 	case calls(args, "multi"):
 		s.inMulti = true
@@ -167,7 +167,7 @@ func (s *session) track(args [][]byte, r reply) {
 	case calls(args, "auth") && len(args) > 1:
 		s.user, s.password = string(bytes.Join(args[1:len(args)-1], nil)), string(args[len(args)-1])
 	case calls(args, "hello"):
-		s.resp3 = r.kind == resp.TypeMap
+		s.resp3 = r.Kind == resp.TypeMap
 		for i := 2; i+2 < len(args); i += 2 { // past SETNAME and its name
 			if command.Is(args[i], "auth") {
 				s.user, s.password = string(args[i+1]), string(args[i+2])
