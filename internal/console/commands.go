@@ -18,7 +18,7 @@ const (
 func needed(args []string) bool {
 	name := strings.ToLower(args[0])
 	switch name {
-	case "info", "time", "queues", "xinfo", "xrange", "xrevrange", "xpending", "xscheduled", "xcfgget", "lrange",
+	case "info", "queues", "xinfo", "xrange", "xrevrange", "xpending", "xscheduled", "xcfgget", "lrange",
 		"xadd", "xschedule", "lpush", "rpush", "publish", "xack", "xnack", "xunschedule", "xcfgset", "pubsub":
 		return true
 	}
