@@ -132,3 +132,21 @@ func TestMovedChunkMakesEveryHolderDumpAgain(t *testing.T) {
 		t.Errorf("Load of a dead chunk = %v, with %+v", err, k.Stats())
 	}
 }
+
+func TestAHurriedSweepMakesProgressAndLeavesTheRest(t *testing.T) {
+	const dead = 50
+	disk := memfs.New(1)
+	k := NewCache(disk, "/")
+	for range dead + 1 {
+		checkpoint(t, k, sealed(1))
+	}
+	for _, wantLeft := range []bool{true, false} {
+		left, err := k.SweepUntil(func() bool { return true })
+		must(t, err)
+		onDisk, err := files.List(disk, "/")
+		must(t, err)
+		if left != wantLeft || len(onDisk) > dead || (len(onDisk) > 1) != left {
+			t.Fatalf("left is %v, with %d files on disk", left, len(onDisk))
+		}
+	}
+}

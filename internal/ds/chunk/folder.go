@@ -154,10 +154,20 @@ func (f *folder) inOrder() []*file {
 // Sweep removes the files that are no longer named. No snapshot older than the
 // last checkpoint may be open.
 func (k *Cache) Sweep() error {
-	for ; len(k.retired) > 0; k.retired = k.retired[1:] {
+	_, err := k.SweepUntil(func() bool { return false })
+	return err
+}
+
+// SweepUntil is a Sweep that leaves some files for later once hurried says so,
+// since a disk may take seconds to free gigabytes. It always removes more than
+// a checkpoint under load retires.
+func (k *Cache) SweepUntil(hurried func() bool) (left bool, err error) {
+	const leastFiles = 32
+	for removed := 0; len(k.retired) > 0 && (removed < leastFiles || !hurried()); removed++ {
 		if err := k.fs.Remove(k.path(k.retired[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return true, err
 		}
+		k.retired = k.retired[1:]
 	}
-	return nil
+	return len(k.retired) > 0, nil
 }
