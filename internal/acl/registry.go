@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -105,8 +106,27 @@ func (r *Registry) Delete(name string) bool {
 // Load replaces all users with a file's, or changes nothing. If the file leaves
 // the default user out, that user keeps defaultPassword.
 func (r *Registry) Load(path, defaultPassword string) error {
+	return r.replace(defaultPassword, func(use func(line []byte) error) error { return config.ReadLines(path, use) })
+}
+
+// Adopt replaces all users with another registry's Lines, or changes nothing.
+// If the default user would need no password, it gets defaultPassword.
+func (r *Registry) Adopt(lines []byte, defaultPassword string) error {
+	err := r.replace(defaultPassword, func(use func(line []byte) error) (err error) {
+		for line := range bytes.Lines(lines) {
+			err = errors.Join(err, use(line))
+		}
+		return err
+	})
+	if err == nil && r.Default().NoPassword {
+		return r.RequirePassword(defaultPassword)
+	}
+	return err
+}
+
+func (r *Registry) replace(defaultPassword string, eachLine func(use func(line []byte) error) error) error {
 	next := &Registry{table: r.table, users: map[string]*User{}, AllChannels: r.AllChannels}
-	err := config.ReadLines(path, func(line []byte) error {
+	err := eachLine(func(line []byte) error {
 		words := strings.Fields(string(line)) // ACL files have no quoting
 		if len(words) < 2 || words[0] != "user" {
 			return errors.New("should start with user keyword followed by the username")

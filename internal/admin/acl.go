@@ -67,14 +67,15 @@ func (a *admin) aclDelUser(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error 
 	if slices.Contains(names, acl.DefaultUser) {
 		return resp.Error("ERR The 'default' user cannot be removed")
 	}
-	for _, name := range names {
-		if a.Users.Delete(name) {
-			deleted++
+	return a.ChangeUsers(func() error {
+		for _, name := range names {
+			if a.Users.Delete(name) {
+				deleted++
+			}
 		}
-	}
-	a.DropUnauthorized()
-	w.Count(deleted)
-	return nil
+		w.Count(deleted)
+		return nil
+	})
 }
 
 func (a *admin) aclDryRun(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
@@ -158,9 +159,8 @@ func (a *admin) aclWhoAmI(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 }
 
 func (a *admin) aclSetUser(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	defer a.DropUnauthorized()
 	w.OK()
-	return a.Users.Set(string(args[2]), strs(args[3:]))
+	return a.ChangeUsers(func() error { return a.Users.Set(string(args[2]), strs(args[3:])) })
 }
 
 var errNoACLFile = errors.New("This Redis instance is not configured to use an ACL file. You may want to specify users via " +
@@ -171,9 +171,8 @@ func (a *admin) aclLoad(tx *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	if tx.Config.ACLFile == "" {
 		return errNoACLFile
 	}
-	defer a.DropUnauthorized()
 	w.OK()
-	return a.Users.Load(tx.Config.ACLFile, tx.Config.Password)
+	return a.ChangeUsers(func() error { return a.Users.Load(tx.Config.ACLFile, tx.Config.Password) })
 }
 
 func (a *admin) aclSave(tx *keyspace.Tx, _ [][]byte, w *resp.Writer) error {

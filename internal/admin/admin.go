@@ -2,10 +2,8 @@
 package admin
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
-	"math"
 	"net"
 	"slices"
 	"time"
@@ -26,6 +24,9 @@ type Options struct {
 	Info []InfoLines
 	// Sync makes what is committed survive power loss. It is nil without a log.
 	Sync func() error
+	// Holders is nil on a single node. It counts the other nodes: those that have
+	// any committed entry for sure, those known to have one, and those connected.
+	Holders func(index uint64) (sure, known, connected int)
 	// Configured, if set, is called with the settings after each CONFIG SET.
 	Configured func(*config.Config)
 }
@@ -50,10 +51,8 @@ func Commands(e *engine.Engine, o Options) []command.Spec {
 			Syntax: "[section ...]", Summary: "Report the server's state and figures."},
 		{Name: "time", Arity: 1, Flags: command.Fast, Handler: a.time,
 			Summary: "Return the Unix time in seconds and microseconds."},
-		{Name: "role", Arity: 1, Flags: command.NoScript | command.Fast, ACL: command.CatAdmin | command.CatDangerous, Handler: role,
-			Summary: "Return the role in replication, which is master."},
-		{Name: "wait", Arity: 3, Flags: command.Blocking, ACL: command.CatConnection, Handler: wait,
-			Syntax: "replicas milliseconds", Summary: "Wait for replicas to have earlier writes. There are none, so the count is 0."},
+		{Name: "wait", Arity: 3, Flags: command.Blocking, ACL: command.CatConnection, Handler: a.wait,
+			Syntax: "replicas milliseconds", Summary: "Wait until so many other nodes have earlier writes on disk, and count them."},
 		{Name: "waitaof", Arity: 4, Flags: command.Blocking, ACL: command.CatConnection, Handler: a.waitAOF,
 			Syntax: "local replicas milliseconds", Summary: "Wait until earlier writes are synced."},
 		{Name: "lolwut", Arity: -1, Flags: command.ReadOnly | command.Fast, Handler: lolwut,
@@ -75,76 +74,9 @@ func (a *admin) time(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	return nil
 }
 
-func role(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
-	w.Array(3)
-	w.BulkString("master")
-	w.Int(0)
-	w.Array(0)
-	return nil
-}
-
 func lolwut(_ *keyspace.Tx, _ [][]byte, w *resp.Writer) error {
 	w.Verbatim("txt", "millrace "+version.Own()+", speaking as Redis ver. "+version.Redis+"\n")
 	return nil
-}
-
-// awaitReplicas replies at once if no replica is asked for, and otherwise at the timeout.
-func awaitReplicas(tx *keyspace.Tx, replicas, timeoutMs int64, w *resp.Writer, reply func(w *resp.Writer)) error {
-	if replicas > 0 && tx.Mode.CanWait {
-		return tx.Block(keyspace.Wait{TimeoutMs: timeoutMs, TimedOut: reply})
-	}
-	reply(w)
-	return nil
-}
-
-func wait(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	replicas, err := command.Int(args[1])
-	if err != nil {
-		return err
-	}
-	timeoutMs, err := command.TimeoutMillis(args[2], tx.NowMs())
-	if err != nil {
-		return err
-	}
-	return awaitReplicas(tx, replicas, timeoutMs, w, func(w *resp.Writer) { w.Int(0) })
-}
-
-func (a *admin) waitAOF(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	local, err := command.IntIn(args[1], 0, 1, nil)
-	if err != nil {
-		return err
-	}
-	replicas, err := command.IntIn(args[2], 0, math.MaxInt64, command.ErrNotPositive)
-	if err != nil {
-		return err
-	}
-	timeoutMs, err := command.TimeoutMillis(args[3], tx.NowMs())
-	if err != nil {
-		return err
-	}
-	if local == 1 && a.options.Sync == nil {
-		return resp.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
-	}
-	// Under appendfsync always no reply leaves before the sync, this one included.
-	synced := a.options.Sync != nil && tx.Config.AppendFsync == config.FsyncAlways
-	reply := func(w *resp.Writer) {
-		w.Array(2)
-		w.Flag(synced)
-		w.Int(0)
-	}
-	if synced || local == 0 || replicas > 0 || !tx.Mode.CanWait {
-		return awaitReplicas(tx, replicas, timeoutMs, w, reply)
-	}
-	return engine.Offload(func(send func([]byte) error) error {
-		// An empty transaction returns once everything before it is committed.
-		if err := cmp.Or(a.Do(func(*keyspace.Tx) error { return nil }), a.options.Sync()); err != nil {
-			return err
-		}
-		var w resp.Writer
-		synced = true
-		reply(&w)
-		return send(w.Bytes())
-	})
 }
 
 // fields writes a map whose names are fixed.

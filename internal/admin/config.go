@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -62,13 +63,13 @@ func (a *admin) configSet(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error 
 		case s.Fixed && (err != nil || s.Get() != old):
 			err = errors.New("can't set immutable config")
 		}
-		if err != nil {
+		if err = cmp.Or(err, cfg.Check()); err != nil {
 			return resp.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %v", pair[0], err)
 		}
 		changed = append(changed, s.Name)
 	}
 	if slices.Contains(changed, "requirepass") {
-		if err := a.Users.RequirePassword(cfg.Password); err != nil {
+		if err := a.ChangeUsers(func() error { return a.Users.RequirePassword(cfg.Password) }); err != nil {
 			return err
 		}
 	}

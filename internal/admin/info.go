@@ -44,7 +44,7 @@ func (a *admin) info(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		{"Memory", a.infoMemory},
 		{"Persistence", fixed("loading:0\nasync_loading:0\n")}, // the data is loaded before any client is served
 		{"Stats", a.infoStats},
-		{"Replication", fixed("role:master\nconnected_slaves:0\nmaster_repl_offset:0\n")},
+		{"Replication", fixed("")},
 		{"CPU", infoCPU},
 		{"Modules", fixed("")},
 		{"Commandstats", a.infoCommands},

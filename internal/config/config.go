@@ -20,6 +20,7 @@ type Config struct {
 	Behaviour
 	Storage
 	Saving
+	Cluster
 
 	// File is the config file that was loaded, if any.
 	File string
@@ -96,7 +97,7 @@ func (c *Config) Clone() *Config {
 
 // Settings returns every setting, bound to c.
 func (c *Config) Settings() []Setting {
-	return slices.Concat(c.Network.settings(), c.HTTP.settings(), c.Storage.settings(), c.Saving.settings(),
+	return slices.Concat(c.Network.settings(), c.HTTP.settings(), c.Storage.settings(), c.Saving.settings(), c.Cluster.settings(),
 		c.Access.settings(), c.Behaviour.settings(), c.Limits.settings(), c.foreignSettings())
 }
 

@@ -48,12 +48,16 @@ func Load(args []string) (*Config, error) {
 		if strings.EqualFold(name, "save") && (len(values) == 0 || values[0] == `""`) {
 			values = []string{""}
 		}
+		if strings.EqualFold(name, "raft-join") && len(values) == 0 {
+			values = []string{"yes"}
+		}
 		if err := c.apply(name, values, 0); err != nil {
 			return nil, fmt.Errorf("--%s: %w", name, err)
 		}
 		args = args[end:]
 	}
-	for _, path := range []*string{&c.ACLFile, &c.LogFile, &c.PidFile, &c.UnixSocket, &c.TLSCertFile, &c.TLSKeyFile, &c.TLSCACertFile} {
+	for _, path := range []*string{&c.ACLFile, &c.LogFile, &c.PidFile, &c.UnixSocket, &c.TLSCertFile, &c.TLSKeyFile, &c.TLSCACertFile,
+		&c.RaftCertFile, &c.RaftKeyFile, &c.RaftCACertFile} {
 		if c.File != "" && *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(c.Dir, *path) // Redis makes dir its working directory
 		}

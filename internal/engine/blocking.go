@@ -126,7 +126,7 @@ func (e *Engine) stopWaiting(c *Client) {
 	if w == nil {
 		return
 	}
-	c.waiter = nil
+	c.waiter, c.position = nil, nil
 	w.disarm()
 	for _, p := range w.places {
 		key := p.queue.key
@@ -149,7 +149,7 @@ func (e *Engine) endWait(c *Client, reply func(w *resp.Writer)) {
 		reply(e.writer(c))
 	}
 	e.stopWaiting(c)
-	c.skips = max(0, c.skips-1)
+	c.skips, c.fresh = max(0, c.skips-1), max(0, c.fresh-1)
 	c.heldAt, c.parks = c.heldAt+1, 0
 	e.Counters.Commands[c.lastCommand.ID].Calls++
 	e.resume(c)
@@ -203,7 +203,7 @@ func (e *Engine) serveQueue(q *queue, tryAll bool) {
 		c := next.Value.(*Client)
 		next = next.Next()
 		e.tx.Select(q.key.db)
-		e.tx.Mode = keyspace.Mode{Paused: e.pause.active}
+		e.tx.Mode = keyspace.Mode{Paused: e.still()}
 		kind := e.tx.Peek(q.key.name).Kind
 		e.commit()
 		if kind != q.kind && !q.whenGone {

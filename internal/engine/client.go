@@ -37,6 +37,14 @@ type Client struct {
 	heldAt int
 	waiter *waiter
 	parks  int // how often the first held command has been parked
+	// On a follower, so many of the held requests came before it last tried to
+	// catch up, and behind is why that failed.
+	fresh  int
+	behind error
+	// position is for [Engine.Position], while a command waits.
+	position *atomic.Uint64
+	// spared keeps the client open when the leader steps down at its request.
+	spared bool
 
 	w      resp.Writer
 	parcel *parcel // what w writes into during this turn, if anything

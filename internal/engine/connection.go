@@ -119,7 +119,7 @@ func (e *Engine) hello(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	w.BulkString("id")
 	w.Int(c.ID)
 	text("mode", "standalone")
-	text("role", "master")
+	text("role", map[bool]string{false: "master", true: "replica"}[e.member.role == following])
 	w.BulkString("modules")
 	w.Array(0)
 	text("server_name", "millrace")

@@ -25,7 +25,7 @@ func (nowhere) Write(p []byte) (int, error)    { return len(p), nil }
 func (nowhere) TryWrite(p []byte) (int, error) { return len(p), nil }
 func (nowhere) Close() error                   { return nil }
 func (nowhere) Last() uint64                   { return 0 }
-func (nowhere) Commit(uint64, []byte) error    { return nil }
+func (nowhere) Commit([]byte) (uint64, error)  { return 0, nil }
 func (nowhere) Room() error                    { return nil }
 
 const depth = 32

@@ -42,6 +42,12 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if err == nil {
 		err = e.admit(c, spec, args)
 	}
+	if err == nil && e.member.role != alone && e.busy == nil {
+		var waits bool
+		if waits, err = e.consult(c, spec, args); waits {
+			return false
+		}
+	}
 	start := w.Len() // after any invalidations for keys that admit evicted
 	switch {
 	case err != nil:
@@ -62,6 +68,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if c.waiter != nil {
 		e.stopWaiting(c)
 	}
+	c.fresh = max(0, c.fresh-1)
 	if c.muted() {
 		c.skips = max(0, c.skips-1)
 		if err != nil || spec.Flags&confirmsSubscription != confirmsSubscription {
@@ -200,7 +207,7 @@ func (e *Engine) call(spec *command.Spec, args [][]byte, w *resp.Writer) error {
 	m := &tx.Mode
 	m.Write, m.CanWait, m.Parks, m.NoTouch, m.Rights = spec.Flags.Has(command.Write), e.context == fromClient, c.parks, c.NoTouch, nil
 	// A transaction that pauses may go on to write, which must see expiry logged.
-	m.Paused = e.pause.active && !spec.Flags.Has(command.Write|command.MayWrite)
+	m.Paused = e.pause.active && !spec.Flags.Has(command.Write|command.MayWrite) || e.member.role.passive()
 	if !c.User.Unrestricted {
 		m.Rights = c.User
 	}
@@ -221,6 +228,9 @@ func (e *Engine) nested(context context, spec *command.Spec, args [][]byte, w *r
 	outer, mode, start := e.context, e.tx.Mode, w.Len()
 	e.context = context
 	err := e.Authorize(spec, args)
+	if err == nil && e.member.role.passive() && writes(spec) {
+		err = e.MayChange()
+	}
 	if err != nil {
 		e.Counters.Commands[spec.ID].Rejected++
 	} else {

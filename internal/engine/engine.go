@@ -76,6 +76,7 @@ type Engine struct {
 	tracking     tracking
 	pause        pause
 	timers       timers
+	member       member
 	warming      [][]byte // scratch
 	// full is why commands that add data are refused, if they are.
 	full error
@@ -92,6 +93,8 @@ type turn struct {
 	// monitored holds MONITOR's lines until the transaction ends.
 	monitored []string
 	yielded   bool
+	// sawData is set if a leader's output must wait for proof that it still leads.
+	sawData bool
 }
 
 // New returns an engine on tx, which it owns once it has started.
@@ -117,6 +120,13 @@ func (e *Engine) Start(table *command.Table, log Log, fail func(error)) (err err
 		}
 	}
 	e.gate = newGate(log, fail)
+	if cluster, ok := log.(Cluster); ok {
+		e.member.Cluster, e.member.role = cluster, following
+		if err := e.adoptUsers(); err != nil {
+			e.gate.close()
+			return err
+		}
+	}
 	e.enter()
 	e.leave() // sets the timers
 	return nil
@@ -153,24 +163,33 @@ func (e *Engine) SetConfig(cfg *config.Config) {
 func (e *Engine) Do(f func(tx *keyspace.Tx) error) error {
 	e.enterIdle()
 	e.tx.Select(0)
-	e.tx.Mode = keyspace.Mode{Write: true}
+	e.tx.Mode = keyspace.Mode{Write: true, Paused: e.member.role.passive()}
 	err := f(e.tx)
 	e.commit()
+	err = errors.Join(err, e.member.broken)
 	return errors.Join(err, e.gate.await(e.leave()))
 }
 
-// Snapshot freezes the keyspace, and returns it with the index of the last log
-// record that it holds, once that record is committed. It is called from
-// outside the executor.
+// Snapshot freezes the keyspace, and returns it with its position in the log,
+// once all that it holds is committed. It is called from outside the executor.
 func (e *Engine) Snapshot() (*keyspace.Snapshot, uint64, error) {
-	e.enterIdle()
-	snapshot, index := e.tx.Snapshot(), e.gate.cut()
+	e.mu.Lock()
+	for e.busy != nil && e.member.broken == nil {
+		e.notBusy.Wait()
+	}
+	if err := e.member.broken; err != nil {
+		e.mu.Unlock()
+		return nil, 0, err
+	}
+	snapshot := e.tx.Snapshot()
+	index, position := e.gate.cut(nil, e.member.role.leads())
+	e.readClock()
 	e.leave()
 	if err := e.gate.await(index); err != nil {
 		snapshot.Release()
 		return nil, 0, err
 	}
-	return snapshot, index, nil
+	return snapshot, position.Load(), nil
 }
 
 func (e *Engine) enter() {
@@ -216,7 +235,7 @@ func (e *Engine) leaveSending(own *Client) uint64 {
 		effects = e.tx.TakeEffects()
 	}
 	e.gate.mu.Lock()
-	index := e.gate.submit(effects)
+	index := e.gate.submit(effects, e.sawData)
 	sendOwn := false
 	for _, c := range e.touched {
 		e.seal(c, index)
@@ -230,7 +249,7 @@ func (e *Engine) leaveSending(own *Client) uint64 {
 	}
 	e.gate.mu.Unlock()
 	clear(e.touched)
-	e.touched, e.current = e.touched[:0], nil
+	e.touched, e.current, e.sawData = e.touched[:0], nil, false
 	if e.yielded {
 		e.yielded = false
 		e.notBusy.Broadcast()
@@ -261,6 +280,8 @@ func (e *Engine) Yield(refusal error) error {
 	e.turn, e.busy, e.elapsed = own, nil, elapsed
 	if e.Stopping() {
 		return ErrStopping
+	} else if e.member.changing.Load() {
+		return ErrDeposed
 	}
 	return nil
 }

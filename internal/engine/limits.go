@@ -21,7 +21,7 @@ func (e *Engine) makeRoom() {
 		e.full = e.Refuse()
 	}
 	if limit := e.tx.Config.MaxMemoryBytes; limit > 0 {
-		if !e.tx.Evict(limit, e.pause.active) {
+		if !e.tx.Evict(limit, e.still()) {
 			e.full = errOOM
 		}
 		e.commit()

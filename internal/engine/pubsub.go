@@ -124,22 +124,6 @@ func (e *Engine) unsubscribeAll(c *Client) {
 	c.subscriptions = 0
 }
 
-// DropUnauthorized closes the clients whose user is gone, or who listen to what
-// their user no longer may.
-func (e *Engine) DropUnauthorized() {
-	for _, c := range e.clients {
-		allowed := e.Users.Get(c.User.Name) == c.User
-		for s := range e.topics {
-			allowed = allowed && !slices.ContainsFunc(e.topics[s].Of(c), func(name string) bool {
-				return !c.User.AllowsChannel([]byte(name), scope(s) == patterns)
-			})
-		}
-		if !allowed {
-			e.Kill(c)
-		}
-	}
-}
-
 func (e *Engine) publish(s scope) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		if err := tx.Publish(args[1], args[2], s == shards, e.Full()); err != nil {
@@ -154,6 +138,14 @@ func (e *Engine) publish(s scope) command.Handler {
 		w.Count(n)
 		return nil
 	}
+}
+
+// Announce sends a message to this node's own subscribers. It is called from
+// outside the executor.
+func (e *Engine) Announce(channel, message string) {
+	e.enter()
+	defer e.leave()
+	(*observer)(e).Published([]byte(channel), []byte(message), false)
 }
 
 func (o *observer) Published(channel, message []byte, sharded bool) {

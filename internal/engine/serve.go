@@ -37,8 +37,8 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 
 // Flush commits what Serve has run. A transport calls it before it waits for
 // more input. With here set it may commit on the calling goroutine, which is
-// quickest if that has nothing else to do.
-func (e *Engine) Flush(here bool) { e.gate.flush(here) }
+// quickest if that has nothing else to do; but never waits there for other nodes.
+func (e *Engine) Flush(here bool) { e.gate.flush(here && e.member.Cluster == nil) }
 
 // run runs requests[from:to] for as long as c can, and returns the first that
 // is still to be run.

@@ -32,7 +32,7 @@ func (t *timers) stop() {
 // scheduleTimers makes sure that tick runs when there is next something to do.
 func (e *Engine) scheduleTimers() {
 	t, dueMs := &e.timers, e.tx.NextDueMs()
-	if dueMs == 0 || e.pause.active {
+	if dueMs == 0 || e.still() {
 		dueMs = math.MaxInt64
 	}
 	if t.cancel != nil && dueMs >= t.dueMs || e.Stopping() {
@@ -52,7 +52,7 @@ func (e *Engine) tick() {
 	if e.timers.stop(); e.Stopping() {
 		return
 	}
-	if dueMs := e.tx.NextDueMs(); dueMs != 0 && dueMs <= e.nowMs() && !e.pause.active {
+	if dueMs := e.tx.NextDueMs(); dueMs != 0 && dueMs <= e.nowMs() && !e.still() {
 		e.tx.RunTimers(timerKeys)
 		e.commit()
 		e.noteLatency("expire-cycle", e.Clock.Elapsed()-e.elapsed)

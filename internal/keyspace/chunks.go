@@ -28,6 +28,8 @@ func (v *streamValue) sealedBytes() int64 { return v.data.SealedBytes() }
 type chunks struct {
 	cache *chunk.Cache // nil if chunks stay in memory
 	mode  *Mode
+	// intake, if set, takes each chunk whose bytes are replayed.
+	intake *chunk.Spill
 	// crowded is set if Size last found much that cannot spill.
 	crowded bool
 }
@@ -67,6 +69,10 @@ func (tx *Tx) chunkBytes(sealedBytes int64) int {
 // SpillTo readies an empty keyspace for checkpoints, whose chunks go to cache.
 func (tx *Tx) SpillTo(cache *chunk.Cache) { tx.chunks = chunks{cache: cache, mode: &tx.Mode} }
 
+// Intake has the chunks of a replayed [Snapshot.Dump] spilled as they come, until
+// it is called with nil.
+func (tx *Tx) Intake(spill *chunk.Spill) { tx.chunks.intake = spill }
+
 // inlineChunk, in place of a file's number, means that the bytes follow.
 const inlineChunk = 0
 
@@ -87,7 +93,11 @@ func (d *dumper) chunk(w *effect.Writer, c *chunk.Chunk) error {
 func (tx *Tx) readChunk(r *effect.Reader) (*chunk.Chunk, error) {
 	file := r.Count()
 	if file == inlineChunk {
-		return chunk.Seal(bytes.Clone(r.Bytes())), r.Err()
+		c, err := chunk.Seal(bytes.Clone(r.Bytes())), r.Err()
+		if err == nil && tx.chunks.intake != nil {
+			_, err = tx.chunks.intake.Add(c)
+		}
+		return c, err
 	}
 	ref := chunk.Ref{
 		File: int64(file), Offset: int64(r.Count()), Bytes: int64(r.Count()),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
@@ -27,6 +28,7 @@ const (
 	opCopy                      // database, key
 	opFlush                     //
 	opSwap                      // database
+	opNote                      // kind, database, key or channel, event, message, fields
 )
 
 // A journal writes effects, naming a key only when it differs from the last.
@@ -77,11 +79,11 @@ func (tx *Tx) TakeEffects() []byte {
 // Replay applies effects from the log or a checkpoint, through the methods that
 // made them.
 func (tx *Tx) Replay(effects []byte) error {
-	defer func(mode Mode, nowMs int64, db int) {
-		tx.Mode, tx.nowMs = mode, nowMs
+	defer func(mode Mode, events config.Events, nowMs int64, db int) {
+		tx.Mode, tx.Interest.Events, tx.nowMs = mode, events, nowMs
 		tx.Select(db)
-	}(tx.Mode, tx.nowMs, tx.DB())
-	tx.Mode, tx.nowMs = Mode{Write: true, NoTouch: true}, 0
+	}(tx.Mode, tx.Interest.Events, tx.nowMs, tx.DB())
+	tx.Mode, tx.Interest.Events, tx.nowMs = Mode{Write: true, NoTouch: true}, 0, 0
 
 	defer tx.measure()
 
@@ -146,6 +148,8 @@ func (tx *Tx) replayKey(op effect.Op, key []byte, r *effect.Reader) ([]byte, err
 		tx.Flush()
 	case opSwap:
 		tx.Swap(db)
+	case opNote:
+		return key, tx.replayNote(r)
 	default:
 		return key, effect.ErrMalformed
 	}

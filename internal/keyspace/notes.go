@@ -12,6 +12,10 @@ type Interest struct {
 	Changes bool
 	// Events holds the classes of notification to publish.
 	Events config.Events
+	// Relay has messages and notifications logged, for other nodes' subscribers.
+	Relay bool
+	// Relayed has Replay note those, rather than skip them.
+	Relayed bool
 }
 
 // An Observer hears what a transaction did, once it has committed. Arguments
@@ -31,6 +35,7 @@ type Observer interface {
 	Published(channel, message []byte, sharded bool)
 }
 
+// The kinds from noteEvent on are logged, so their numbers are fixed.
 type noteKind byte
 
 const (
@@ -65,7 +70,9 @@ func (tx *Tx) Commit(o Observer) {
 	tx.EndCommand()
 	if len(tx.notes.all) > 0 {
 		for i := range tx.notes.all {
-			tx.notes.all[i].tell(o)
+			if tx.notes.all[i].tell(o); tx.Interest.Relay {
+				tx.relay(&tx.notes.all[i])
+			}
 		}
 		tx.notes.all = emptied(tx.notes.all)
 	}

@@ -40,6 +40,21 @@ func (tx *Tx) arm(key []byte, dueMs int64) {
 	tx.dueBy(dueMs)
 }
 
+// RestartTimers leaves the values' timers as loading a checkpoint would. Replay
+// does not keep up those that have rung.
+func (tx *Tx) RestartTimers() {
+	defer tx.Select(tx.DB())
+	for db := range tx.Databases() {
+		tx.Select(db)
+		for r := range tx.db.keys.All() {
+			if v, ok := r.Ref.(*streamValue); ok {
+				v.timers = streamTimers{}
+			}
+			tx.settle(r.Key, r.Ref)
+		}
+	}
+}
+
 func (tx *Tx) expire(key []byte) {
 	if tx.Mode.Paused {
 		return

@@ -86,7 +86,7 @@ type Mode struct {
 	Parks int
 	// NoTouch keeps lookups from counting as use of a key.
 	NoTouch bool
-	// Paused hides expired keys instead of deleting them.
+	// Paused is set while nothing may change, so expired keys are only hidden.
 	Paused bool
 	// Rights is nil when everything is allowed.
 	Rights Rights
@@ -119,6 +119,22 @@ func New(cfg *config.Config, seed uint64) *Tx {
 	}
 	tx.Select(0)
 	return tx
+}
+
+// Empty reports whether there is neither a key nor any metadata.
+func (tx *Tx) Empty() bool { return tx.keyCount() == 0 }
+
+// Clear drops all data and metadata without logging it, for a checkpoint or dump
+// to be replayed. Snapshots stay as they are.
+func (tx *Tx) Clear() {
+	tx.measure()
+	for i := range tx.dbs {
+		tx.dbs[i] = new(database)
+	}
+	tx.Select(0)
+	tx.journal.truncate(0)
+	tx.changes.rearranged()
+	tx.nextDueMs, tx.spareList = 0, spareList{}
 }
 
 // SetNow sets the time that commands see.

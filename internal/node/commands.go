@@ -17,17 +17,19 @@ import (
 	"github.com/millrace-mq/millrace/internal/commands/str"
 	"github.com/millrace-mq/millrace/internal/commands/stream"
 	"github.com/millrace-mq/millrace/internal/commands/zset"
-	"github.com/millrace-mq/millrace/internal/script"
 )
 
 func (n *Node) commands(o Options) *command.Table {
-	e := n.engine
-	scripts := script.New(e)
+	e, scripts := n.engine, n.scripts
 	adminOptions := admin.Options{Addr: n.Addr(), Configured: o.Configured, Info: []admin.InfoLines{
 		{Section: "Memory", Write: scripts.Info},
 		{Section: "Persistence", Write: n.saver.info},
 		{Section: "Persistence", Write: n.log.Info},
+		{Section: "Replication", Write: n.cluster.Info},
 	}}
+	if o.Config.Clustered() {
+		adminOptions.Holders = n.cluster.Holders
+	}
 	if n.log != nil {
 		adminOptions.Sync = n.log.Sync
 	}
@@ -47,6 +49,7 @@ func (n *Node) commands(o Options) *command.Table {
 		{Name: "generic", Commands: slices.Concat(key.Commands(), sort.Commands(), dump.Commands())},
 		{Name: "connection", Commands: e.ConnectionCommands()},
 		{Name: "server", Commands: slices.Concat(admin.Commands(e, adminOptions), n.log.Commands(), n.saver.commands())},
+		{Name: "cluster", Commands: n.cluster.Commands()},
 		{Name: admin.LeftOutFamily, Commands: admin.LeftOut()},
 	}...)
 }

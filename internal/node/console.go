@@ -62,5 +62,5 @@ func (n *Node) ready() error {
 	if n.engine.Stopping() {
 		return errors.New("the server is stopping")
 	}
-	return nil
+	return n.cluster.Ready()
 }

@@ -2,12 +2,14 @@ package node
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/persist"
+	"github.com/millrace-mq/millrace/internal/replica"
 	"github.com/millrace-mq/millrace/internal/script"
 	"github.com/millrace-mq/millrace/internal/store"
 	"github.com/millrace-mq/millrace/internal/transfer"
@@ -38,12 +40,23 @@ func (n *Node) open(tx *keyspace.Tx, o Options) (err error) {
 		return err
 	}
 	table := n.commands(o)
-	if err = n.load(tx, table); err == nil {
+	if err = n.load(tx, table); err == nil && o.Config.Clustered() {
+		log, err = n.cluster.Open(replica.Options{
+			FS: n.fs, Engine: n.engine, Log: n.log, Network: o.Network,
+			Hooks: replica.Hooks{Promoted: n.scripts.Forget, Failed: n.fail},
+		}, n.Addr())
+	}
+	if err == nil {
 		n.saver.prepare(n, tx)
 		err = n.engine.Start(table, log, n.fail)
 	}
+	if err == nil {
+		if err = n.cluster.Join(); err != nil {
+			defer n.engine.Stop()
+		}
+	}
 	if err != nil {
-		return errors.Join(err, n.closeData(false))
+		return errors.Join(err, n.cluster.Leave(false), n.closeData(false))
 	}
 	if n.saver.start(); n.log != nil {
 		n.log.Start()
@@ -85,6 +98,9 @@ func (n *Node) withLogged(use func(*persist.Log, *keyspace.Tx) error) (logged bo
 
 // vacateLog moves the data from the log to the RDB file.
 func (n *Node) vacateLog(log *persist.Log, tx *keyspace.Tx) error {
+	if log.Described() != nil {
+		return errMember(tx.Config)
+	}
 	folder, err := transfer.OpenFolder(n.fs, tx.Config)
 	if err == nil {
 		err = folder.CheckUnchanged(tx)
@@ -117,8 +133,19 @@ func (n *Node) importInto(tx *keyspace.Tx, table *command.Table) transfer.Import
 	return transfer.Import{Tx: tx, Table: table, LoadLibrary: script.ImportLibrary, Clock: n.engine.Clock, Logger: n.engine.Logger}
 }
 
+func errMember(cfg *config.Config) error {
+	return fmt.Errorf("%s belongs to a node of a cluster: start it with its raft-id and raft-peers, "+
+		"or copy its data out with millrace export", cfg.Dir)
+}
+
 // load fills tx from the files in Redis's formats, unless the log has done so.
 func (n *Node) load(tx *keyspace.Tx, table *command.Table) error {
+	if n.log != nil && n.log.Described() != nil {
+		if !tx.Config.Clustered() {
+			return errMember(tx.Config)
+		}
+		return nil
+	}
 	folder, err := transfer.OpenFolder(n.fs, tx.Config)
 	if err != nil {
 		return err

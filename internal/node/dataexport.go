@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/persist"
 	"github.com/millrace-mq/millrace/internal/rdb"
+	"github.com/millrace-mq/millrace/internal/replica"
 	"github.com/millrace-mq/millrace/internal/store"
 	"github.com/millrace-mq/millrace/internal/transfer"
 	"github.com/millrace-mq/millrace/internal/vfs"
@@ -21,7 +22,12 @@ import (
 func Export(fsys vfs.FS, cfg *config.Config, newDir string, dialect rdb.Dialect) (report transfer.Report, err error) {
 	tx := keyspace.New(cfg, 0)
 	n := &Node{fs: fsys, engine: engine.New(tx, clock.System(), slog.New(slog.DiscardHandler))}
-	export := func(_ *persist.Log, tx *keyspace.Tx) error {
+	export := func(log *persist.Log, tx *keyspace.Tx) error {
+		if log != nil && log.Described() != nil {
+			if err := replica.ReplayAll(log, tx); err != nil {
+				return err
+			}
+		}
 		file := n.freeze(tx)
 		defer file.Snapshot.Release()
 		file.Purpose, file.Dialect = transfer.Exported, dialect

@@ -11,11 +11,14 @@ import (
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/clock"
+	"github.com/millrace-mq/millrace/internal/cluster"
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
+	"github.com/millrace-mq/millrace/internal/peer"
 	"github.com/millrace-mq/millrace/internal/persist"
+	"github.com/millrace-mq/millrace/internal/script"
 	"github.com/millrace-mq/millrace/internal/server"
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -32,6 +35,8 @@ type Options struct {
 	Listener net.Listener
 	// Configured, if set, is called with the settings after each CONFIG SET.
 	Configured func(*config.Config)
+	// Network, if set, is used in place of TCP between the nodes of a cluster.
+	Network peer.Network
 }
 
 // Node is a running server.
@@ -39,6 +44,8 @@ type Node struct {
 	fs        vfs.FS
 	engine    *engine.Engine
 	log       *persist.Log // nil under appendonly no
+	cluster   *cluster.Cluster
+	scripts   *script.Scripts
 	saver     saver
 	listeners []net.Listener
 	server    *server.Server
@@ -55,6 +62,9 @@ func Start(o Options) (_ *Node, err error) {
 	if o.Config == nil {
 		o.Config = config.Default()
 	}
+	if err := o.Config.Check(); err != nil {
+		return nil, err
+	}
 	tx := keyspace.New(o.Config, cmp.Or(o.Seed, rand.Uint64()))
 	n := &Node{
 		fs:        cmp.Or(o.FS, vfs.OS()),
@@ -63,6 +73,7 @@ func Start(o Options) (_ *Node, err error) {
 		started:   make(chan struct{}),
 		done:      make(chan struct{}),
 	}
+	n.scripts, n.cluster = script.New(n.engine), cluster.New(n.engine)
 	// Listening comes first, so that a port in use leaves no folder behind.
 	if o.Listener == nil {
 		if n.listeners, err = server.Listen(&o.Config.Network); err != nil {
@@ -131,10 +142,11 @@ func (n *Node) stop(grace time.Duration, cause error) {
 	n.stopOnce.Do(func() {
 		defer close(n.done)
 		n.console.close()
+		left := n.cluster.Leave(cause == nil)
 		n.server.StopAccepting()
 		n.engine.Stop()
 		n.server.Close(grace)
-		n.err = cmp.Or(cause, n.closeData(cause == nil))
+		n.err = cmp.Or(cause, left, n.closeData(cause == nil))
 	})
 }
 

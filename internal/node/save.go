@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -223,9 +224,9 @@ func (s *saver) stop(clean bool) error {
 		return nil
 	})
 	if save == nil {
-		return err
+		return nil
 	}
-	return save()
+	return cmp.Or(save(), err)
 }
 
 // info writes the saver's lines of INFO persistence.

@@ -2,6 +2,7 @@ package persist
 
 import (
 	"cmp"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
+	"github.com/millrace-mq/millrace/internal/store"
 )
 
 const (
@@ -30,6 +32,8 @@ type checkpoints struct {
 	wasteful  atomic.Bool // chunk files wait to be compacted
 	unswept   atomic.Bool // or to be removed
 
+	// held keeps the worker from running while the data is being replaced.
+	held     atomic.Bool
 	running  atomic.Bool
 	worker   sync.WaitGroup
 	mu       sync.Mutex
@@ -60,10 +64,10 @@ func (l *Log) scheduleTick() {
 
 func (l *Log) tick() {
 	var size keyspace.Size
-	if l.engine.Do(func(tx *keyspace.Tx) error { size = tx.Size(); return nil }) != nil {
-		return // the log has failed
-	}
 	defer l.scheduleTick()
+	if l.engine.Do(func(tx *keyspace.Tx) error { size = tx.Size(); return nil }) != nil {
+		return
+	}
 	l.policy.observe(size)
 	l.survey()
 	c, logBytes := &l.checkpoints, l.store.LogBytes()
@@ -107,7 +111,7 @@ func (l *Log) inBackground(work func() error) {
 // launch is inBackground for a caller that holds the lock.
 func (l *Log) launch(work func() error) {
 	c := &l.checkpoints
-	if c.stopped || c.running.Swap(true) {
+	if c.stopped || c.held.Load() || c.running.Swap(true) {
 		return
 	}
 	answers := c.asked
@@ -132,14 +136,14 @@ func (c *checkpoints) busy() bool {
 func (l *Log) report(err error) {
 	if err == nil {
 		l.checkpoints.notBefore.Store(0)
-	} else if l.interrupted() == nil {
+	} else if l.interrupted() == nil && !errors.Is(err, engine.ErrDeposed) && !errors.Is(err, engine.ErrLoading) {
 		l.engine.Logger.Error("checkpoint failed; the log keeps everything meanwhile", "error", err)
 		l.checkpoints.notBefore.Store(int64(l.engine.Clock.Elapsed() + retryAfter))
 	}
 }
 
 func (l *Log) interrupted() error {
-	if l.aborted.Load() || l.engine.Stopping() {
+	if l.aborted.Load() || l.engine.Stopping() || l.checkpoints.held.Load() && l.checkpoints.running.Load() {
 		return engine.ErrStopping
 	}
 	return nil
@@ -152,7 +156,13 @@ func (l *Log) checkpoint() error {
 		if err != nil {
 			return err
 		}
-		err = l.save(snapshot, index)
+		at := store.Point{Mark: l.store.Log().After(index)}
+		if l.replica != nil {
+			at.Cluster = l.replica.Describe(index)
+		}
+		if err = l.save(snapshot, at); err == nil {
+			err = l.reclaim(l.dispensable(index))
+		}
 		snapshot.Release()
 		if s := l.cache.Stats(); err != nil || !l.checkpoints.wasteful.Load() || s.FileBytes-s.LiveBytes < maxMoveBytes {
 			return err
@@ -160,8 +170,8 @@ func (l *Log) checkpoint() error {
 	}
 }
 
-// save makes snapshot, which holds the log up to index, the checkpoint.
-func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
+// save makes snapshot the checkpoint.
+func (l *Log) save(snapshot *keyspace.Snapshot, at store.Point) error {
 	if err := l.Sync(); err != nil {
 		return err
 	}
@@ -172,7 +182,7 @@ func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
 	delta := snapshot.HasDelta() && l.policy.wantsDelta(l.store.Chain())
 	var files []chunk.File
 	var cost int64
-	err := l.store.Checkpoint(index, delta, func(emit func([]byte) error) (_ []chunk.File, err error) {
+	err := l.store.Checkpoint(at, delta, func(emit func([]byte) error) (_ []chunk.File, err error) {
 		wrote := l.LeaveRoom()
 		spill := l.cache.Spill(min(maxMoveBytes, l.room.freeBytes.Load()/4), func(bytes int) error {
 			// Half, so that each checkpoint leaves less behind than it found.
@@ -200,7 +210,13 @@ func (l *Log) save(snapshot *keyspace.Snapshot, index uint64) error {
 	l.policy.saved(snapshot.Measured, cost, !delta)
 	l.checkpoints.taken.Add(1)
 	l.checkpoints.wasteful.Store(l.cache.Wasteful())
-	if err := l.store.Reclaim(); err != nil {
+	return nil
+}
+
+// reclaim cuts the log after index, and removes what else the checkpoint has made
+// needless. The caller still holds its snapshot.
+func (l *Log) reclaim(index uint64) error {
+	if err := l.store.Reclaim(index); err != nil {
 		return err
 	}
 	return l.sweep(1)

@@ -24,11 +24,12 @@ import (
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/store"
 	"github.com/millrace-mq/millrace/internal/vfs"
+	"github.com/millrace-mq/millrace/internal/wal"
 )
 
 var errAborted = errors.New("the server was aborted")
 
-// Log is the [engine.Log] of a single node.
+// Log is the [engine.Log] of a single node, and the disk of a node in a cluster.
 type Log struct {
 	fs      vfs.FS
 	engine  *engine.Engine
@@ -36,6 +37,8 @@ type Log struct {
 	store   *store.Store
 	cache   *chunk.Cache
 	aborted atomic.Bool
+	// replica is nil on a single node.
+	replica Replica
 
 	checkpoints checkpoints
 	policy      policy
@@ -58,13 +61,7 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 	l.pace.eased.L = &l.pace.mu
 	l.cache.SetBudget(cfg.ChunkCacheBytes, cfg.ChunkCacheBytes)
 	tx.SpillTo(l.cache)
-	restored := func(files []chunk.File) error {
-		snapshot := tx.Snapshot()
-		defer snapshot.Release()
-		snapshot.Saved() // so that the next checkpoint can be a delta
-		l.policy.saved(snapshot.Measured, 0, true)
-		return l.cache.Restored(files)
-	}
+	restored := func(files []chunk.File) error { return l.restored(tx, files) }
 	options := store.Options{PreparedBytes: cfg.LogPrepareBytes, Restored: restored, MakeRoom: l.makeRoom}
 	if l.store, err = store.Open(fs, cfg.Dir, options, tx.Replay); err != nil {
 		return nil, err
@@ -78,16 +75,31 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 	return l, nil
 }
 
+// restored is called once tx holds the checkpoint.
+func (l *Log) restored(tx *keyspace.Tx, files []chunk.File) error {
+	snapshot := tx.Snapshot()
+	defer snapshot.Release()
+	snapshot.Saved() // so that the next checkpoint can be a delta
+	l.policy.saved(snapshot.Measured, 0, true)
+	return l.cache.Restored(files)
+}
+
 // Start begins the periodic work, once the engine is running.
 func (l *Log) Start() { l.scheduleTick() }
 
 // Last implements [engine.Log].
-func (l *Log) Last() uint64 { return l.store.Last() }
+func (l *Log) Last() uint64 { return l.store.Log().End().Index }
 
 // Commit implements [engine.Log].
-func (l *Log) Commit(index uint64, effects []byte) error {
+func (l *Log) Commit(effects []byte) (position uint64, err error) {
+	position = l.Last() + 1
+	return position, l.Append(wal.Record{Index: position, Payload: effects})
+}
+
+// Append writes records and syncs them, as appendfsync says.
+func (l *Log) Append(records ...wal.Record) error {
 	l.pace.wait(l.store.LogBytes)
-	if err := l.append(index, effects); err != nil {
+	if err := l.append(records); err != nil {
 		return err
 	}
 	// Looking this often costs nothing, and the reserve covers what comes between.
@@ -101,14 +113,14 @@ func (l *Log) Commit(index uint64, effects []byte) error {
 	return nil
 }
 
-func (l *Log) append(index uint64, effects []byte) error {
+func (l *Log) append(records []wal.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.aborted.Load() {
 		return errAborted
 	}
-	if l.err == nil {
-		l.err = l.store.Append(index, effects)
+	for i := 0; i < len(records) && l.err == nil; i++ {
+		l.err = l.store.Log().Append(records[i])
 	}
 	l.unsynced = true
 	switch fsync := l.engine.Config().AppendFsync; {
@@ -138,7 +150,7 @@ func (l *Log) Sync() error {
 
 func (l *Log) sync() {
 	if l.unsynced && l.err == nil && !l.closed && !l.aborted.Load() {
-		l.unsynced, l.err = false, l.store.Sync()
+		l.unsynced, l.err = false, l.store.Log().Sync()
 	}
 }
 

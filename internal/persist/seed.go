@@ -6,7 +6,7 @@ import (
 )
 
 // Blank reports whether the folder has never held data.
-func (l *Log) Blank() bool { return l.store.Last() == 0 && l.store.Chain() == store.Chain{} }
+func (l *Log) Blank() bool { return l.Last() == 0 && l.store.Chain() == store.Chain{} }
 
 // Seed makes the folder hold what tx holds, all at once, although the changes
 // since Open were never logged. It is called before the engine starts.
@@ -14,5 +14,8 @@ func (l *Log) Seed(tx *keyspace.Tx) error {
 	tx.TakeEffects()
 	snapshot := tx.Snapshot()
 	defer snapshot.Release()
-	return l.save(snapshot, l.store.Last())
+	if err := l.save(snapshot, store.Point{Mark: l.store.Log().End()}); err != nil {
+		return err
+	}
+	return l.reclaim(l.Last())
 }

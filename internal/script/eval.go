@@ -100,7 +100,14 @@ func loadedSource(tx *keyspace.Tx, digest string) ([]byte, bool) {
 // back leaves nothing.
 func (s *Scripts) scriptLoad(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	source, digest := args[2], digestOf(args[2])
-	if _, loaded := loadedSource(tx, digest); !loaded {
+	if _, loaded := loadedSource(tx, digest); !loaded && s.engine.MayChange() != nil {
+		// A follower only caches it, for the EVALSHA_RO that follows.
+		if s.cache.byDigest[digest] == nil {
+			if _, err := s.cached(tx, source); err != nil {
+				return err
+			}
+		}
+	} else if !loaded {
 		if evaluated := s.cache.byDigest[digest]; evaluated != nil {
 			s.cache.remove(evaluated)
 		} else if _, err := s.compileScript(tx, source); err != nil {
@@ -131,6 +138,9 @@ func (s *Scripts) scriptFlush(tx *keyspace.Tx, args [][]byte, w *resp.Writer) er
 	if !isFlushMode(args[2:]) {
 		return resp.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
+	if err := s.engine.MayChange(); err != nil {
+		return err
+	}
 	for _, name := range tx.MetaNames(scriptPrefix) {
 		tx.DeleteMeta(name)
 	}
@@ -138,6 +148,9 @@ func (s *Scripts) scriptFlush(tx *keyspace.Tx, args [][]byte, w *resp.Writer) er
 	w.OK()
 	return nil
 }
+
+// Forget empties the cache, which on a follower has missed any SCRIPT FLUSH.
+func (s *Scripts) Forget() { s.cache = newCache() }
 
 func scriptDebug(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	switch {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
+	"github.com/millrace-mq/millrace/internal/wal"
 )
 
 // A checkpoint file is a run of pieces, each
@@ -29,10 +30,18 @@ func pieceChecksum(number, off int64, effects []byte) uint32 {
 // file that the data needs, synced.
 type Dump func(emit func(effects []byte) error) ([]chunk.File, error)
 
-// Checkpoint saves the data as of the synced record index: all of it, or as a
-// delta, which is applied after the last checkpoint to have succeeded. After a
-// failure nothing is lost, and a later checkpoint may succeed.
-func (s *Store) Checkpoint(index uint64, delta bool, dump Dump) error {
+// Point is the moment that a checkpoint stands for.
+type Point struct {
+	// Mark is a synced place in the log.
+	wal.Mark
+	// Cluster is JSON that is kept with the checkpoint, and nil on a single node.
+	Cluster []byte
+}
+
+// Checkpoint saves the data as of a point: all of it, or as a delta, which is
+// applied after the last checkpoint to have succeeded. After a failure nothing
+// is lost, and a later checkpoint may succeed.
+func (s *Store) Checkpoint(at Point, delta bool, dump Dump) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastFile++
@@ -44,7 +53,7 @@ func (s *Store) Checkpoint(index uint64, delta bool, dump Dump) error {
 	if !delta {
 		m.Checkpoints = nil
 	}
-	m.Start, m.Chunks, m.Checkpoints = s.log.After(index), chunks, append(slices.Clip(m.Checkpoints), f)
+	m.Start, m.Cluster, m.Chunks, m.Checkpoints = at.Mark, at.Cluster, chunks, append(slices.Clip(m.Checkpoints), f)
 	if err = s.fs.SyncDir(s.dir); err == nil {
 		err = s.stage(m)
 	}
@@ -56,11 +65,12 @@ func (s *Store) Checkpoint(index uint64, delta bool, dump Dump) error {
 	return s.install(nextManifestName, m)
 }
 
-// Reclaim cuts the log at the checkpoint, and removes superseded checkpoints.
-func (s *Store) Reclaim() error {
+// Reclaim cuts the log after a record, or at the checkpoint if that is earlier,
+// and removes superseded checkpoints.
+func (s *Store) Reclaim(index uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.log.Cut(s.manifest.Start); err != nil {
+	if err := s.log.Cut(min(index, s.manifest.Start.Index)); err != nil {
 		return err
 	}
 	return s.sweep()
@@ -68,6 +78,7 @@ func (s *Store) Reclaim() error {
 
 // Chain describes the checkpoint's files: a base, and deltas on top of it.
 type Chain struct {
+	Start                 wal.Mark
 	BaseBytes, DeltaBytes int64
 	Deltas                int
 }
@@ -91,6 +102,25 @@ func (s *Store) writeCheckpoint(number int64, dump Dump) (file, []chunk.File, er
 		return err
 	})
 	return file{number, w.Len()}, chunks, w.Finish(err)
+}
+
+// Reload reads the checkpoint again, as Open did.
+func (s *Store) Reload(apply func([]byte) error, restored func([]chunk.File) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.load(s.manifest, apply, restored)
+}
+
+func (s *Store) load(m manifest, apply func([]byte) error, restored func([]chunk.File) error) error {
+	for _, f := range m.Checkpoints {
+		if err := s.readCheckpoint(f, apply); err != nil {
+			return err
+		}
+	}
+	if restored == nil {
+		return nil
+	}
+	return restored(m.Chunks)
 }
 
 func (s *Store) readCheckpoint(c file, apply func([]byte) error) (err error) {

@@ -1,11 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
@@ -17,14 +14,7 @@ const (
 	manifestName      = "manifest"
 	nextManifestName  = "manifest.next"
 	firstManifestName = "manifest.first"
-
-	// formatVersion covers every file in the folder, and the effects in them.
-	formatVersion = 1
-	// The first line of a manifest gives the version and a checksum of the rest.
-	manifestHeader = "millrace data folder, format %d, crc32c %08x"
 )
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // manifest says which files make up the data.
 type manifest struct {
@@ -36,6 +26,8 @@ type manifest struct {
 	// Checkpoints are a base and its deltas, in order.
 	Checkpoints []file
 	Chunks      []chunk.File
+	// Cluster is what a member of a cluster knows of it as of Start.
+	Cluster json.RawMessage `json:",omitempty"`
 }
 
 type file struct{ Number, Bytes int64 }
@@ -50,38 +42,15 @@ func (m manifest) validate() error {
 	return nil
 }
 
-func (m manifest) encode() []byte {
-	body, _ := json.Marshal(m) // plain numbers cannot fail
-	body = append(body, '\n')
-	return fmt.Appendf(nil, manifestHeader+"\n%s", formatVersion, crc32.Checksum(body, castagnoli), body)
-}
-
-func decodeManifest(path string, data []byte) (m manifest, err error) {
-	header, body, _ := bytes.Cut(data, []byte("\n"))
-	var version, sum uint32
-	if _, err := fmt.Sscanf(string(header), manifestHeader, &version, &sum); err != nil {
-		return m, vfs.Damaged(path, 0, "it is not a millrace manifest")
+func (s *Store) readManifest() (m manifest, err error) {
+	path := s.path(manifestName)
+	if err := ReadSealed(s.fs, path, &m); err != nil {
+		return m, err
 	}
-	if version != formatVersion {
-		return m, fmt.Errorf("%s has format version %d; this millrace reads version %d", path, version, formatVersion)
-	}
-	if sum != crc32.Checksum(body, castagnoli) {
-		err = errors.New("the checksum does not match")
-	} else if err = json.Unmarshal(body, &m); err == nil {
-		err = m.validate()
-	}
-	if err != nil {
-		return m, vfs.Damaged(path, int64(len(header)+1), "%v", err)
+	if err := m.validate(); err != nil {
+		return m, vfs.Damaged(path, 0, "%v", err)
 	}
 	return m, nil
-}
-
-func (s *Store) readManifest() (manifest, error) {
-	data, err := vfs.ReadFile(s.fs, s.path(manifestName))
-	if err != nil {
-		return manifest{}, err
-	}
-	return decodeManifest(s.path(manifestName), data)
 }
 
 // checkUnused refuses a folder that has data but no manifest.
@@ -110,7 +79,7 @@ func (s *Store) publish(m manifest) error {
 }
 
 func (s *Store) stage(m manifest) error {
-	return vfs.WriteFile(s.fs, s.path(nextManifestName), m.encode())
+	return vfs.WriteFile(s.fs, s.path(nextManifestName), seal(m))
 }
 
 func (s *Store) install(name string, m manifest) error {
@@ -126,7 +95,7 @@ func (s *Store) install(name string, m manifest) error {
 
 func (s *Store) adopt(m manifest) {
 	s.manifest = m
-	var chain Chain
+	chain := Chain{Start: m.Start}
 	for i, f := range m.Checkpoints {
 		if i == 0 {
 			chain.BaseBytes = f.Bytes

@@ -37,15 +37,15 @@ type Options struct {
 	SpareSegments int64
 	// PreparedBytes is how much log a new folder writes in advance.
 	PreparedBytes int64
-	// MakeRoom, if set, is called by Append before it gives up on a full disk.
+	// MakeRoom, if set, is called by the log before it gives up on a full disk.
 	MakeRoom func()
 	// Restored, if set, is called between the checkpoint and the log, with the
 	// chunk files that the checkpoint needs.
 	Restored func([]chunk.File) error
 }
 
-// Store is an open data folder. Append, Sync and Close belong to one
-// goroutine; the other methods may run beside them.
+// Store is an open data folder. Close belongs to the goroutine that appends to
+// the log; the other methods may run beside it.
 type Store struct {
 	fs   vfs.FS
 	dir  string
@@ -62,7 +62,8 @@ type Store struct {
 
 // Open locks dir, creating it if need be, and feeds apply the checkpoint's
 // pieces and then each later record. The bytes are valid only during the call.
-// Damage is a *vfs.DamageError.
+// A cluster's records are only checked, since not all may be committed. Damage
+// is a *vfs.DamageError.
 func Open(fsys vfs.FS, dir string, o Options, apply func(effects []byte) error) (*Store, error) {
 	lock, err := Lock(fsys, dir)
 	if err != nil {
@@ -97,15 +98,11 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 	} else if err != nil {
 		return err
 	}
-	for _, f := range m.Checkpoints {
-		if err := s.readCheckpoint(f, apply); err != nil {
-			return err
-		}
+	if err := s.load(m, apply, o.Restored); err != nil {
+		return err
 	}
-	if o.Restored != nil {
-		if err := o.Restored(m.Chunks); err != nil {
-			return err
-		}
+	if m.Cluster != nil {
+		apply = func([]byte) error { return nil }
 	}
 	logOptions.SegmentBytes = m.SegmentBytes
 	s.log, err = wal.Open(logOptions, m.Start, m.Synced, func(r wal.Record) error { return apply(r.Payload) })
@@ -135,7 +132,7 @@ func (s *Store) create(logOptions wal.Options) error {
 	if err := m.validate(); err != nil {
 		return err
 	}
-	if err := vfs.WriteFile(s.fs, s.path(firstManifestName), m.encode()); err != nil {
+	if err := vfs.WriteFile(s.fs, s.path(firstManifestName), seal(m)); err != nil {
 		return err
 	}
 	if err := s.fs.SyncDir(s.dir); err != nil {
@@ -149,20 +146,18 @@ func (s *Store) create(logOptions wal.Options) error {
 
 func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
 
-// Last returns the index of the last record, or 0 if there has been none.
-func (s *Store) Last() uint64 { return s.log.End().Index }
-
-// Append writes the record numbered Last()+1, which then survives kill -9.
-// A failure is final.
-func (s *Store) Append(index uint64, effects []byte) error {
-	return s.log.Append(wal.Record{Index: index, Payload: effects})
-}
-
-// Sync makes every appended record survive power loss. A failure is final.
-func (s *Store) Sync() error { return s.log.Sync() }
+// Log returns the log, to append to and read. The store cuts and closes it.
+func (s *Store) Log() *wal.Log { return s.log }
 
 // LogBytes returns the size of the log since the checkpoint.
-func (s *Store) LogBytes() int64 { return s.log.Bytes() }
+func (s *Store) LogBytes() int64 { return max(0, s.log.End().Position-s.Chain().Start.Position) }
+
+// Cluster returns what the checkpoint's [Point] was given.
+func (s *Store) Cluster() []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.manifest.Cluster
+}
 
 // SegmentBytes returns the size of a log file.
 func (s *Store) SegmentBytes() int64 { return s.segmentBytes }

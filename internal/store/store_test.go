@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/vfs/memfs"
+	"github.com/millrace-mq/millrace/internal/wal"
 )
 
 const dir = "data"
@@ -52,7 +54,7 @@ func (h *history) open(disk vfs.FS) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(got) < h.acked || len(got) > len(h.written) || s.Last() != uint64(len(got)) ||
+	if len(got) < h.acked || len(got) > len(h.written) || s.Log().End().Index != uint64(len(got)) ||
 		!slices.EqualFunc(got, h.written[:len(got)], bytes.Equal) {
 		return nil, fmt.Errorf("%w: %d records, of %d written and %d acknowledged", errWrongData, len(got), len(h.written), h.acked)
 	}
@@ -66,11 +68,11 @@ func (h *history) append(s *Store) error {
 	sizes := []int{0, 10, 476, 3976, 3977, 9000, 40000} // around a sector, a block and a segment
 	payload := bytes.Repeat([]byte{byte(h.rand.Uint32())}, sizes[h.rand.IntN(len(sizes))])
 	h.written = append(h.written, payload)
-	return s.Append(uint64(len(h.written)), payload)
+	return s.Log().Append(wal.Record{Index: uint64(len(h.written)), Payload: payload})
 }
 
 func (h *history) sync(s *Store) error {
-	err := s.Sync()
+	err := s.Log().Sync()
 	if err == nil {
 		h.acked = len(h.written)
 	}
@@ -94,10 +96,10 @@ func checkpoint(s *Store, data [][]byte) error {
 	if delta {
 		from = s.manifest.Start.Index
 	}
-	if err := s.Checkpoint(uint64(len(data)), delta, pieces(data[from:]...)); err != nil {
+	if err := s.Checkpoint(Point{Mark: s.Log().After(uint64(len(data)))}, delta, pieces(data[from:]...)); err != nil {
 		return err
 	}
-	return s.Reclaim()
+	return s.Reclaim(math.MaxUint64)
 }
 
 // run is one life of a process, ended early by a failure of the log.
@@ -266,7 +268,7 @@ func TestLostLastRecordIsRefusedAfterCleanStop(t *testing.T) {
 	disk := memfs.New(1)
 	s, _, err := load(disk, tiny())
 	must(t, err)
-	must(t, errors.Join(s.Append(1, []byte("x")), s.Close()))
+	must(t, errors.Join(s.Log().Append(wal.Record{Index: 1, Payload: []byte("x")}), s.Close()))
 	must(t, vfs.WriteFile(disk, "data/log-000000000000", make([]byte, tiny().SegmentBytes)))
 	_, _, err = load(disk, tiny())
 	if want := "data/log-000000000000 is damaged at offset 0: synced records are missing"; fmt.Sprint(err) != want {
@@ -298,12 +300,12 @@ func TestCheckpointsBesideAppendsBoundTheDisk(t *testing.T) {
 	go func() {
 		var err error
 		for index := range synced {
-			err = errors.Join(err, s.Checkpoint(index, false, pieces([]byte("state"))), s.Reclaim())
+			err = errors.Join(err, s.Checkpoint(Point{Mark: s.Log().After(index)}, false, pieces([]byte("state"))), s.Reclaim(math.MaxUint64))
 		}
 		done <- err
 	}()
 	for index := uint64(1); index <= 500; index++ {
-		must(t, errors.Join(s.Append(index, make([]byte, 5000)), s.Sync()))
+		must(t, errors.Join(s.Log().Append(wal.Record{Index: index, Payload: make([]byte, 5000)}), s.Log().Sync()))
 		if index%10 == 0 {
 			synced <- index
 		}
@@ -345,7 +347,7 @@ func BenchmarkOpenEmpty(b *testing.B) {
 	for b.Loop() {
 		s, _, err := load(memfs.New(1), Options{})
 		must(b, err)
-		must(b, errors.Join(s.Append(1, nil), s.Close()))
+		must(b, errors.Join(s.Log().Append(wal.Record{Index: 1, Payload: nil}), s.Close()))
 	}
 }
 
@@ -364,7 +366,7 @@ func TestFailedCheckpointsDoNotPileUp(t *testing.T) {
 	s, _, err := load(disk, tiny())
 	must(t, err)
 	for range 3 {
-		if s.Checkpoint(0, false, pieces([]byte("data"))) == nil {
+		if s.Checkpoint(Point{Mark: s.Log().After(0)}, false, pieces([]byte("data"))) == nil {
 			t.Fatal("the checkpoint succeeded")
 		}
 	}

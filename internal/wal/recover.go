@@ -1,7 +1,6 @@
 package wal
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +12,8 @@ const readBytes = 512 << 10
 
 // Open replays the records after from and readies the log for appending. The
 // log is known to have been synced as far as the position reach. A payload is
-// valid only during the call to apply.
+// valid only during the call to apply, which also gets records that later ones
+// supersede.
 //
 // A torn tail is cut. Damage is a *vfs.DamageError, and changes nothing.
 func Open(o Options, from Mark, reach int64, apply func(Record) error) (*Log, error) {
@@ -33,9 +33,8 @@ type recovery struct {
 	*Log
 	apply func(Record) error
 
-	record  Record // being assembled
-	start   int64  // its position
-	missing uint64 // bytes of it yet to come
+	record assembly
+	start  int64 // its position
 
 	torn     bool    // the log ends at off
 	leftover []int64 // blocks past the end that a crash left partly written
@@ -110,34 +109,22 @@ func (r *recovery) scanBlock(block []byte, off int64) error {
 // assemble adds a sound block to the record. A record that a crash cut short
 // stays in the log, and is dropped here when the next one starts.
 func (r *recovery) assemble(block []byte, first bool) error {
-	skip := 0
+	continues := r.record.missing > 0
+	if r.record.add(block, first); !first && !continues || !r.accepts(r.record.Record) {
+		return vfs.Damaged(r.segments.path(r.number), r.off, "record %d should be here", r.End().Index+1)
+	}
 	if first {
-		r.record = Record{binary.LittleEndian.Uint64(block), binary.LittleEndian.Uint64(block[8:]), r.record.Payload[:0]}
-		r.start, r.missing, skip = r.position(), binary.LittleEndian.Uint64(block[16:]), headerBytes
-	}
-	if want := r.End().Index + 1; r.record.Index != want {
-		return vfs.Damaged(r.segments.path(r.number), r.off, "record %d should be here", want)
-	}
-	// Doubling, rather than trusting the length, keeps memory in step with the file.
-	if payload := r.record.Payload; cap(payload)-len(payload) < vfs.BlockBytes {
-		r.record.Payload = slices.Grow(payload, int(min(r.missing, uint64(len(payload)+vfs.BlockBytes))))
-	}
-	for s := range slices.Chunk(block, vfs.SectorBytes) {
-		data := s[skip:dataBytes]
-		data = data[:min(r.missing, uint64(len(data)))]
-		r.record.Payload = append(r.record.Payload, data...)
-		r.missing -= uint64(len(data))
-		skip = 0
+		r.start = r.position()
 	}
 	r.off += vfs.BlockBytes
-	if r.missing > 0 {
+	if r.record.missing > 0 {
 		return nil
 	}
-	if err := r.apply(r.record); err != nil {
+	if err := r.apply(r.record.Record); err != nil {
 		size := r.segments.SegmentBytes
 		return fmt.Errorf("%s at offset %d: record %d: %w", r.segments.path(r.start/size), r.start%size, r.record.Index, err)
 	}
-	r.ends = append(r.ends, r.position())
+	r.add(r.record.Record, r.start, r.position())
 	return nil
 }
 

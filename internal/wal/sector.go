@@ -3,6 +3,7 @@ package wal
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -18,7 +19,7 @@ const (
 	checksumAt = 508
 
 	dataBytes   = segmentAt
-	headerBytes = 24 // term, index and length, at the start of a record
+	headerBytes = 24 // term, index, length and kind, at the start of a record
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -73,4 +74,39 @@ func inspect(s *sector, segment, off int64) (trailer, condition) {
 		return trailer{}, unwritten
 	}
 	return t, current
+}
+
+const lengthBits = 56
+
+func putHeader(data []byte, r Record) {
+	binary.LittleEndian.PutUint64(data, r.Term)
+	binary.LittleEndian.PutUint64(data[8:], r.Index)
+	binary.LittleEndian.PutUint64(data[16:], uint64(r.Kind)<<lengthBits|uint64(len(r.Payload)))
+}
+
+// An assembly puts a record together from sound blocks.
+type assembly struct {
+	Record
+	missing uint64 // bytes of it yet to come
+}
+
+// add takes the next block, which begins a new record if it is a first one.
+func (a *assembly) add(block []byte, first bool) {
+	skip := 0
+	if first {
+		length := binary.LittleEndian.Uint64(block[16:])
+		a.Record = Record{binary.LittleEndian.Uint64(block), binary.LittleEndian.Uint64(block[8:]), byte(length >> lengthBits), a.Payload[:0]}
+		a.missing, skip = length&(1<<lengthBits-1), headerBytes
+	}
+	// Doubling, rather than trusting the length, keeps memory in step with the file.
+	if cap(a.Payload)-len(a.Payload) < vfs.BlockBytes {
+		a.Payload = slices.Grow(a.Payload, int(min(a.missing, uint64(len(a.Payload)+vfs.BlockBytes))))
+	}
+	for s := range slices.Chunk(block, vfs.SectorBytes) {
+		data := s[skip:dataBytes]
+		data = data[:min(a.missing, uint64(len(data)))]
+		a.Payload = append(a.Payload, data...)
+		a.missing -= uint64(len(data))
+		skip = 0
+	}
 }

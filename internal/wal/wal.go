@@ -4,7 +4,7 @@
 // starts on a 4 KiB block and flows through as many sectors, and segments, as
 // it needs:
 //
-//	record: term (8) | index (8) | length (8) | payload | zeros to the block's end
+//	record: term (8) | index (8) | length (7) | kind (1) | payload | zeros to the block's end
 //	sector: record bytes (500) | segment (4) | synced (2) | first (1) | version (1) | CRC-32C (4)
 //
 // A disk writes a sector whole or not at all, so after a crash each one is
@@ -12,7 +12,8 @@
 //
 // Invariants:
 //   - A record is replayed whole or not at all.
-//   - Record indexes rise by one, across segments too.
+//   - Record indexes rise by one, across segments too. Only a record with a term
+//     may go back, and it supersedes those at and above its index.
 //   - Once Sync returns nil, every appended record survives power loss.
 //   - A block that holds synced data is never written again.
 //   - A segment's successor exists before it fills, and is not written until it
@@ -22,11 +23,8 @@
 package wal
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"syscall"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
@@ -60,17 +58,19 @@ type Options struct {
 // Record is one batch of transactions.
 type Record struct {
 	Term, Index uint64
-	Payload     []byte
+	// Kind is the caller's to use.
+	Kind    byte
+	Payload []byte
 }
 
 // Mark is the place in the log just after a record.
 type Mark struct {
-	Index uint64
+	Index, Term uint64
 	// Position counts bytes from the start of segment zero.
 	Position int64
 }
 
-// Log is an open log. Append, Sync and Close belong to one goroutine; the
+// Log is an open log. Append, Sync, Tail and Close belong to one goroutine; the
 // other methods may run beside them.
 type Log struct {
 	segments *segments
@@ -83,17 +83,14 @@ type Log struct {
 	synced    int64
 	allocated int64 // the file has no holes before here
 
-	mu    sync.Mutex
-	first uint64  // the index that the log was last cut at
-	ends  []int64 // ends[i] is the position after record first+i
+	places
 }
 
 func newLog(o Options, from Mark) *Log {
 	return &Log{
 		segments: &segments{Options: o, oldest: from.Position / o.SegmentBytes, newest: -1},
 		buf:      vfs.AlignedBuffer(int(min(maxWriteBytes, o.SegmentBytes))),
-		first:    from.Index,
-		ends:     []int64{from.Position},
+		places:   places{cut: from},
 	}
 }
 
@@ -117,15 +114,15 @@ func (l *Log) Prepare(segments int64) (err error) {
 	return err
 }
 
-// Append writes r, which must follow the last record, without syncing it.
+// Append writes r, which must follow or supersede a record, without syncing it.
 func (l *Log) Append(r Record) error {
 	if l.err != nil {
 		return l.err
 	}
-	if last := l.End().Index; r.Index != last+1 {
-		panic(fmt.Sprintf("wal: record %d appended after %d", r.Index, last))
+	if !l.accepts(r) {
+		panic(fmt.Sprintf("wal: record %d appended after %d", r.Index, l.End().Index))
 	}
-	rest := r.Payload
+	start, rest := l.position(), r.Payload
 	for first := true; first || len(rest) > 0; first = false {
 		buf := l.buf[:min(int64(len(l.buf)), l.segments.SegmentBytes-l.off)]
 		n := 0
@@ -134,9 +131,7 @@ func (l *Log) Append(r Record) error {
 			t := trailer{segment: uint32(l.number), synced: l.synced, first: first && n == 0}
 			data := s[:dataBytes]
 			if t.first {
-				binary.LittleEndian.PutUint64(data, r.Term)
-				binary.LittleEndian.PutUint64(data[8:], r.Index)
-				binary.LittleEndian.PutUint64(data[16:], uint64(len(rest)))
+				putHeader(data, r)
 				data = data[headerBytes:]
 			}
 			copied := copy(data, rest)
@@ -148,9 +143,7 @@ func (l *Log) Append(r Record) error {
 			return l.err
 		}
 	}
-	l.mu.Lock()
-	l.ends = append(l.ends, l.position())
-	l.mu.Unlock()
+	l.add(r, start, l.position())
 	return nil
 }
 
@@ -216,37 +209,15 @@ func (l *Log) Sync() error {
 	return l.err
 }
 
-// End returns the mark after the last record.
-func (l *Log) End() Mark {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	last := len(l.ends) - 1
-	return Mark{l.first + uint64(last), l.ends[last]}
+// Cut gives up the records through index. No later Open may start from before
+// there. Calls must not overlap.
+func (l *Log) Cut(index uint64) error {
+	size := l.segments.SegmentBytes
+	return l.segments.release(l.forget(index).Position/size, l.End().Position/size)
 }
 
-// After returns the mark after a record, which must not lie before the last cut.
-func (l *Log) After(index uint64) Mark {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return Mark{index, l.ends[index-l.first]}
-}
-
-// Bytes returns the size on disk of the records since the last cut.
-func (l *Log) Bytes() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ends[len(l.ends)-1] - l.ends[0]
-}
-
-// Cut gives up the records before m. No later Open may start from before it.
-// Calls must not overlap.
-func (l *Log) Cut(m Mark) error {
-	l.mu.Lock()
-	l.ends = slices.Delete(l.ends, 0, int(m.Index-l.first))
-	l.first = m.Index
-	l.mu.Unlock()
-	return l.segments.release(m.Position/l.segments.SegmentBytes, l.End().Position/l.segments.SegmentBytes)
-}
+// Tail returns a mark at which the log could go on from another history's record.
+func (l *Log) Tail(index, term uint64) Mark { return Mark{index, term, l.position()} }
 
 // Close syncs and closes the log.
 func (l *Log) Close() error {

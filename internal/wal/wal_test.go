@@ -31,7 +31,7 @@ func create(t testing.TB, disk vfs.FS, dir string, segmentBytes int64) (*Log, Op
 
 func replay(o Options) (records []Record, err error) {
 	_, err = Open(o, Mark{}, 0, func(r Record) error {
-		records = append(records, Record{r.Term, r.Index, slices.Clone(r.Payload)})
+		records = append(records, Record{r.Term, r.Index, r.Kind, slices.Clone(r.Payload)})
 		return nil
 	})
 	return records, err
@@ -41,7 +41,7 @@ func TestRecordsOfAnySizeComeBack(t *testing.T) {
 	l, o := create(t, memfs.New(1), ".", 3<<20)
 	var want []Record
 	for i, size := range []int{1, 475, 476, 477, 3976, 3977, 7 << 20, 1} {
-		want = append(want, Record{uint64(i / 2), uint64(i + 1), bytes.Repeat([]byte("abcdefg"), size/7+1)[:size]})
+		want = append(want, Record{uint64(i / 2), uint64(i + 1), byte(i), bytes.Repeat([]byte("abcdefg"), size/7+1)[:size]})
 		must(t, l.Append(want[i]))
 	}
 	if got, err := replay(o); err != nil || !reflect.DeepEqual(got, want) {
@@ -132,8 +132,8 @@ func BenchmarkCommit(b *testing.B) {
 			for b.Loop() {
 				r.Index++
 				must(b, errors.Join(l.Append(r), l.Sync()))
-				if l.Bytes() > 64<<20 {
-					must(b, l.Cut(l.End()))
+				if l.End().Position-l.Start().Position > 64<<20 {
+					must(b, l.Cut(r.Index))
 				}
 			}
 			must(b, l.Close())

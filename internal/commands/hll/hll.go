@@ -120,7 +120,9 @@ func pfcount(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 			return reply(err)
 		}
 		var scratch [hll.ScratchBytes]byte
-		err = apply(tx, args[1], hll.Cache(count, scratch[:]))
+		if !tx.Mode.Paused {
+			err = apply(tx, args[1], hll.Cache(count, scratch[:]))
+		}
 	}
 	w.Int(int64(count))
 	return err

@@ -96,6 +96,16 @@ func (f *folder) file(number int64) *file {
 	return f.files[number]
 }
 
+// Forget readies the cache for the checkpoint to be restored again. Chunks that
+// a snapshot still holds stay readable.
+func (k *Cache) Forget() {
+	for _, f := range k.files {
+		f.named = false
+	}
+	k.evictRetired()
+	clear(k.files)
+}
+
 // Restored ends the calls to Restore, and checks that the manifest's files are
 // all there. Any others are left for Sweep.
 func (k *Cache) Restored(named []File) error {

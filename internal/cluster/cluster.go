@@ -1,0 +1,78 @@
+// Package cluster is what clients and operators see of a cluster: RAFT, and the
+// commands by which Redis's clients find a master. A single node answers them too.
+package cluster
+
+import (
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/engine"
+	"github.com/millrace-mq/millrace/internal/replica"
+)
+
+// Cluster is one node's place in its cluster, if it has one.
+type Cluster struct {
+	engine  *engine.Engine
+	replica *replica.Replica // nil on a single node
+}
+
+// New returns that of a single node, until Open.
+func New(e *engine.Engine) *Cluster { return &Cluster{engine: e} }
+
+// Commands returns the cluster family.
+func (c *Cluster) Commands() []command.Spec {
+	return slices.Concat(c.raftCommands(), c.roleCommands())
+}
+
+// Open makes the node, whose clients come to listening, one of a cluster. It
+// returns the log for the engine to start with.
+func (c *Cluster) Open(o replica.Options, listening net.Addr) (_ engine.Log, err error) {
+	cfg := c.engine.Config()
+	if o.ClientAddress = cfg.RaftAnnounce; o.ClientAddress == "" {
+		tcp, ok := listening.(*net.TCPAddr)
+		if !ok {
+			return nil, errors.New("a node of a cluster needs a TCP port for its clients, or raft-announce")
+		}
+		host, _, _ := net.SplitHostPort(cfg.Self().Address)
+		o.ClientAddress = net.JoinHostPort(host, strconv.Itoa(tcp.Port))
+	}
+	o.LeaderChanged = c.leaderChanged
+	c.replica, err = replica.Open(o)
+	return c.replica, err
+}
+
+// Join has a node of a cluster meet the others, once the engine has started.
+func (c *Cluster) Join() error {
+	if c.replica == nil {
+		return nil
+	}
+	return c.replica.Start()
+}
+
+// Leave comes before the engine stops. A leader hands over if clean is set.
+func (c *Cluster) Leave(clean bool) error {
+	if c.replica == nil {
+		return nil
+	}
+	return c.replica.Close(clean)
+}
+
+// Ready returns why the node cannot serve data, to any goroutine.
+func (c *Cluster) Ready() error {
+	if c.replica == nil {
+		return nil
+	}
+	switch s := c.replica.Status(); {
+	case s.Leader.ID == 0:
+		return errors.New("the node has no leader")
+	case !s.Ready:
+		return errors.New("the node is catching up")
+	}
+	return nil
+}
+
+// Holders is [replica.Replica.Holders].
+func (c *Cluster) Holders(index uint64) (sure, known, connected int) { return c.replica.Holders(index) }
