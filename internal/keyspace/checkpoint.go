@@ -96,7 +96,7 @@ func (s *Snapshot) Checkpoint(delta bool, spill *chunk.Spill, emit func(effects 
 			}
 			before := d.written()
 			d.selected, d.key = selected, r.Key
-			if delta && r.Ref != nil {
+			if delta && !isShortString(&r) {
 				d.effect(opDelete)
 			}
 			spill.NextValue()

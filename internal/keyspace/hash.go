@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"iter"
 	"math/rand/v2"
 
 	"github.com/millrace-mq/millrace/internal/ds/dict"
@@ -29,12 +30,16 @@ func (v *hashValue) clone() value { return &hashValue{fields: *v.fields.Clone()}
 func (v *hashValue) bytes() int   { return v.fields.Bytes() }
 
 func (v *hashValue) dump(d *dumper) error {
-	for e := range v.fields.All() {
-		if d.effect(opHashSet).Bytes(e.Key).Bytes(e.Value).Int(e.DeadlineMs); d.err != nil {
+	dumpFields(d, v.fields.All())
+	return d.err
+}
+
+func dumpFields(d *dumper, fields iter.Seq[Field]) {
+	for f := range fields {
+		if d.effect(opHashSet).Bytes(f.Key).Bytes(f.Value).Int(f.DeadlineMs); d.err != nil {
 			break
 		}
 	}
-	return d.err
 }
 
 func (v *hashValue) set(field, text []byte, deadlineMs int64) bool {
@@ -46,11 +51,14 @@ func (v *hashValue) set(field, text []byte, deadlineMs int64) bool {
 // Field is a view of a hash's field: its name (Key), Value and DeadlineMs.
 type Field = element
 
-// Hash is the hash at a key, for the length of a command. A missing key is an
-// empty hash.
+// Hash is the hash at a key, until another key is looked up. A missing key is
+// an empty hash.
 type Hash struct {
 	key []byte
-	v   *hashValue // nil while empty
+	v   *hashValue // nil while empty or packed
+	// These are from the key's record, while the hash is packed.
+	stored     []byte
+	deadlineMs int64
 }
 
 // Hash returns the hash at key, without its expired fields. A caller that will
@@ -64,18 +72,21 @@ func (tx *Tx) HashForPairs(key []byte, pairs [][]byte) (Hash, error) {
 }
 
 func (tx *Tx) openHash(key []byte, only [][]byte, step int) (Hash, error) {
-	v, err := open[*hashValue](tx, key, KindHash)
-	h := Hash{key, v}
-	if v != nil && tx.isExpired(v.fields.NextDeadline()) {
+	var r record
+	if err := tx.lookupInto(&r, key, KindHash); r.Ref == nil {
+		return Hash{key: key, stored: r.Value, deadlineMs: r.DeadlineMs}, err
+	}
+	h := Hash{key: key, v: use(tx, key, r.Ref.(*hashValue))}
+	if tx.isExpired(h.v.fields.NextDeadline()) {
 		tx.expireOnAccess(&h, only, step)
 	}
-	return h, err
+	return h, nil
 }
 
 // Len returns the number of fields.
 func (h Hash) Len() int {
 	if h.v == nil {
-		return 0
+		return h.packed().len()
 	}
 	return h.v.fields.Len()
 }
@@ -91,17 +102,23 @@ func (h Hash) Expiring() int {
 // Get returns the named field.
 func (h Hash) Get(field []byte) (Field, bool) {
 	if h.v == nil {
-		return Field{}, false
+		value, from, to := h.packed().find(field)
+		return Field{Key: field, Value: value}, from < to
 	}
 	return h.v.fields.Get(field)
 }
 
 // Has reports whether the named field exists.
-func (h Hash) Has(field []byte) bool { return h.v != nil && h.v.fields.Has(field) }
+func (h Hash) Has(field []byte) bool {
+	_, found := h.Get(field)
+	return found
+}
 
 // Fields yields every field; for a small hash, as they were added.
 func (h Hash) Fields(yield func(Field) bool) {
-	if h.v != nil {
+	if h.v == nil {
+		h.packed().all(yield)
+	} else {
 		h.v.fields.All()(yield)
 	}
 }
@@ -110,6 +127,9 @@ func (h Hash) Fields(yield func(Field) bool) {
 // 0 at the end.
 func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 	if h.v == nil {
+		for f := range h.Fields {
+			visit(f)
+		}
 		return 0
 	}
 	if h.Len() <= smallHashFields && h.v.bytes() <= smallHashBytes {
@@ -119,11 +139,19 @@ func (h Hash) Scan(cursor uint64, count int, visit func(Field)) uint64 {
 }
 
 // Random returns any field of h, which must not be empty.
-func (h Hash) Random(r *rand.Rand) Field { return h.v.fields.Random(r) }
+func (h Hash) Random(r *rand.Rand) (f Field) {
+	if h.v != nil {
+		return h.v.fields.Random(r)
+	}
+	h.Sample(r, 1, func(drawn Field) { f = drawn })
+	return f
+}
 
 // Sample visits count different fields, or all if there are no more.
 func (h Hash) Sample(r *rand.Rand, count int, visit func(Field)) {
-	if h.v != nil {
+	if h.v == nil {
+		dict.Sift(r, count, h.Len(), h.Fields, visit)
+	} else {
 		h.v.fields.Sample(r, count, visit)
 	}
 }
@@ -132,11 +160,17 @@ func (h Hash) Sample(r *rand.Rand, count int, visit func(Field)) {
 // KeepDeadline, creating h's key if need be. It returns how many fields were
 // new. The pairs must not be views of h.
 func (tx *Tx) SetFields(h *Hash, deadlineMs int64, pairs ...[]byte) (added int) {
-	created := h.v == nil && len(pairs) > 0
+	if len(pairs) == 0 {
+		return 0
+	}
+	created := h.v == nil // and so undone as a whole
 	if created {
-		h.v = new(hashValue)
-		h.v.fields.Reserve(len(pairs)/2, totalLen(pairs))
-		tx.create(h.key, h.v)
+		if deadlineMs <= 0 {
+			if added, fits := tx.setPacked(h, pairs); fits {
+				return added
+			}
+		}
+		tx.unpack(h, pairs)
 	}
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		field, text, fieldDeadlineMs := pairs[0], pairs[1], deadlineMs
@@ -164,13 +198,18 @@ func (tx *Tx) DeleteField(h *Hash, field []byte) bool {
 	if !h.Has(field) {
 		return false
 	}
-	if tx.undoable() {
-		tx.rememberField(h, field)
-	}
 	tx.change(opHashDelete, h.key).Bytes(field)
-	if h.v.fields.Delete(field); h.Len() == 0 {
+	if h.v == nil {
+		tx.deletePacked(h, field)
+	} else {
+		if tx.undoable() {
+			tx.rememberField(h, field)
+		}
+		h.v.fields.Delete(field)
+	}
+	if h.Len() == 0 {
 		tx.drop(h.key)
-		h.v = nil
+		*h = Hash{key: h.key}
 	}
 	return true
 }

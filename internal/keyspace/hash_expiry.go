@@ -12,6 +12,9 @@ func (tx *Tx) SetFieldDeadline(h *Hash, field []byte, deadlineMs int64) bool {
 	if !exists {
 		return false
 	}
+	if h.v == nil {
+		tx.unpack(h, nil)
+	}
 	if tx.undoable() {
 		v, name, was := h.v, tx.keep(field), old.DeadlineMs
 		tx.rememberAlarm(h, was)
@@ -39,7 +42,7 @@ func (tx *Tx) rememberAlarm(h *Hash, deadlineMs int64) {
 func (v *hashValue) arrive(tx *Tx, key []byte) { tx.arm(key, expiryDue(v.fields.NextDeadline())) }
 
 func (v *hashValue) ring(tx *Tx, key []byte) {
-	tx.expireFields(&Hash{key, v}, v.fields.Expired(tx.nowMs-1, expiryBatchFields))
+	tx.expireFields(&Hash{key: key, v: v}, v.fields.Expired(tx.nowMs-1, expiryBatchFields))
 	v.arrive(tx, key)
 }
 

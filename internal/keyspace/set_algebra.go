@@ -6,10 +6,20 @@ import (
 	"slices"
 )
 
-// CollectSet returns a set of the given members that is under no key.
+// CollectSet returns a set of the given members, which are distinct, that is under no key.
 func CollectSet(members iter.Seq[[]byte]) Set {
+	var all [][]byte
+	for member := range members {
+		if len(all) == cap(all) { // append would grow a large result slowly
+			all = slices.Grow(all, max(len(all), 64))
+		}
+		all = append(all, member)
+	}
 	v := new(setValue)
-	v.addAll(members)
+	v.members.Expect(len(all), totalLen(all))
+	for batch := range slices.Chunk(all, warmBatch) {
+		v.addBatch(batch)
+	}
 	return Set{v: v}
 }
 

@@ -81,11 +81,13 @@ type dumper struct {
 }
 
 func (d *dumper) record(r *record) error {
-	if r.Ref == nil {
+	if isShortString(r) {
 		d.effect(opStringSet).Bytes(textOf(r)).Int(r.DeadlineMs)
 		return d.err
 	}
-	if err := r.Ref.dump(d); err != nil {
+	if r.Ref == nil {
+		dumpFields(d, packedFields(r.Value[headerBytes:]).all)
+	} else if err := r.Ref.dump(d); err != nil {
 		return err
 	}
 	if r.DeadlineMs != 0 {

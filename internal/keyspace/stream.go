@@ -47,6 +47,14 @@ func (tx *Tx) Stream(key []byte) (s Stream, err error) {
 	return s, err
 }
 
+// ReadStream is Stream for a consumer's command, which counts as a read too.
+func (tx *Tx) ReadStream(key []byte) (s Stream, err error) {
+	if err = s.open(tx, key); tx.Mode.Write {
+		tx.CountRead(key, err != nil || s.Exists())
+	}
+	return s, err
+}
+
 func (s *Stream) open(tx *Tx, key []byte) error {
 	v, err := open[*streamValue](tx, key, KindStream)
 	s.attach(tx, key, v)

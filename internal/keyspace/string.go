@@ -70,6 +70,8 @@ func dumpString(d *dumper, text []byte) error {
 	}
 }
 
+func isShortString(r *record) bool { return r.Ref == nil && kindOf(r) == KindString }
+
 func textOf(r *record) []byte {
 	if r.Ref != nil {
 		return r.Ref.(*longString).text

@@ -28,7 +28,7 @@ func (k Kind) String() string {
 // ErrWrongType is returned for a key that holds another kind.
 const ErrWrongType = resp.Error("WRONGTYPE Operation against a key holding the wrong kind of value")
 
-// A value is what a key holds, unless that is a short string. Values embed
+// A value is what a key holds, unless that is a short string or a packed hash. Values embed
 // [object].
 type value interface {
 	kind() Kind
@@ -70,7 +70,7 @@ type object struct {
 func (o *object) header() *object { return o }
 
 // A record is a key's entry in the table. Its Value starts with a header, which
-// the bytes of a short string follow:
+// the bytes of a short string or a packed hash follow:
 //
 //	kind (1) | generation of the last change, modulo 256 (1) | usage (3)
 type record = dict.Entry[value]
@@ -104,16 +104,18 @@ func (tx *Tx) peekInto(r *record, key []byte) {
 // inspect is peek for a client that reads: it counts hits and misses.
 func (tx *Tx) inspect(key []byte) (r record) {
 	tx.peekInto(&r, key)
-	tx.countRead(key, &r)
+	if !tx.Mode.Write {
+		tx.CountRead(key, r.Value != nil)
+	}
 	return r
 }
 
-func (tx *Tx) countRead(key []byte, r *record) {
-	switch {
-	case tx.Mode.Write:
-	case r.Value != nil:
+// CountRead counts a hit or a miss. Lookups do so themselves, except for a
+// command that writes; it calls this for a key that it both reads and changes.
+func (tx *Tx) CountRead(key []byte, found bool) {
+	if found {
 		tx.Stats.Hits++
-	default:
+	} else {
 		tx.Stats.Misses++
 		tx.Notify(config.EventMiss, "keymiss", key)
 	}
@@ -126,8 +128,10 @@ func (tx *Tx) lookup(key []byte, kind Kind) (r record, err error) {
 }
 
 func (tx *Tx) lookupInto(r *record, key []byte, kind Kind) error {
-	tx.peekInto(r, key)
-	if tx.countRead(key, r); r.Value == nil {
+	if tx.peekInto(r, key); !tx.Mode.Write {
+		tx.CountRead(key, r.Value != nil)
+	}
+	if r.Value == nil {
 		return nil
 	}
 	if tx.touch(key, r); kindOf(r) != kind {
@@ -144,10 +148,14 @@ func open[V value](tx *Tx, key []byte, kind Kind) (v V, err error) {
 	if err := tx.lookupInto(&r, key, kind); r.Ref == nil {
 		return v, err
 	}
+	return use(tx, key, r.Ref.(V)), nil
+}
+
+func use[V value](tx *Tx, key []byte, v V) V {
 	if tx.Mode.Write {
-		return own(tx, key, r.Ref.(V)), nil
+		return own(tx, key, v)
 	}
-	return r.Ref.(V), nil
+	return v
 }
 
 // own returns key's value v in a form that no snapshot shares. A command that
@@ -190,14 +198,14 @@ func (tx *Tx) drop(key []byte) {
 	tx.notifyEmptied(key)
 }
 
-// put replaces old, which may be zero, with undo. text is a short string's
-// bytes, and must not be a view of the table.
-func (tx *Tx) put(key []byte, old *record, kind Kind, text []byte, deadlineMs int64, v value) {
+// put replaces old, which may be zero, with undo. text follows the header,
+// and must not be a view of the table. It returns the new record's Value.
+func (tx *Tx) put(key []byte, old *record, kind Kind, text []byte, deadlineMs int64, v value) []byte {
 	tx.remember(key, old)
 	if old.Ref != nil && old.Ref != v {
 		tx.db.alarms.Delete(key)
 	}
-	tx.write(key, old.Ref, kind, tx.usageAfterWrite(old), text, deadlineMs, v)
+	return tx.write(key, old.Ref, kind, tx.usageAfterWrite(old), text, deadlineMs, v)
 }
 
 // remove deletes key's record old, with undo.
@@ -230,7 +238,7 @@ func (was formerKey) undo(tx *Tx) {
 	tx.settle(was.Key, was.Ref)
 }
 
-func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, deadlineMs int64, v value) {
+func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, deadlineMs int64, v value) []byte {
 	tx.account(old, v)
 	if old != v {
 		tx.db.queues.replace(key, old, v)
@@ -240,6 +248,7 @@ func (tx *Tx) write(key []byte, old value, kind Kind, u usage, text []byte, dead
 	u.store(b)
 	copy(b[headerBytes:], text)
 	tx.dueBy(expiryDue(deadlineMs))
+	return b
 }
 
 func (tx *Tx) erase(key []byte, old value) {

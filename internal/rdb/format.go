@@ -1,7 +1,5 @@
 package rdb
 
-import "hash/crc64"
-
 // Redis and Valkey share the format up to version 11. After it they give
 // different meanings to the same type bytes, so Valkey counts on from 80.
 const (
@@ -86,12 +84,6 @@ const (
 	idBytes     = 16
 	bufferBytes = 256 << 10
 )
-
-// jones is the table for Redis's CRC-64. It is never written to.
-var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
-
-// checksum extends crc over p. Redis does not invert the sum, as hash/crc64 does.
-func checksum(crc uint64, p []byte) uint64 { return ^crc64.Update(^crc, jones, p) }
 
 // Features is a set of things that not every server's format can hold.
 type Features uint8

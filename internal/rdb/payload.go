@@ -1,18 +1,19 @@
 package rdb
 
-import (
-	"bytes"
-	"encoding/binary"
-	"io"
-)
+import "encoding/binary"
 
 const footerBytes = 2 + 8 // version and checksum
 
-// NewPayloadWriter starts a DUMP payload: one value, then any aux fields.
-func NewPayloadWriter(dst io.Writer) *Writer {
-	w := &Writer{dst: dst, payload: true}
-	w.buf = w.small[:0]
-	return w
+// NewPayloadWriter starts a DUMP payload, in room if it fits: one value, then
+// any aux fields.
+func NewPayloadWriter(room []byte) *Writer { return &Writer{buf: room[:0], payload: true} }
+
+// Payload ends a payload and returns it.
+func (w *Writer) Payload() ([]byte, error) {
+	w.endValue()
+	w.buf = binary.LittleEndian.AppendUint16(w.buf, uint16(w.dialect.version(w.features)))
+	w.uint64(checksum(0, w.buf))
+	return w.buf, w.err
 }
 
 // ReadPayload feeds the value in a DUMP payload to sink.
@@ -33,13 +34,12 @@ func ReadPayload(payload []byte, sink Sink) error {
 
 // DumpFunctions returns the reply to FUNCTION DUMP for these libraries.
 func DumpFunctions(sources [][]byte) []byte {
-	var out bytes.Buffer
-	w := NewPayloadWriter(&out)
+	w := NewPayloadWriter(nil)
 	for _, source := range sources {
 		w.Function(source)
 	}
-	_ = w.Close() // a bytes.Buffer cannot fail
-	return out.Bytes()
+	payload, _ := w.Payload() // only a value can fail
+	return payload
 }
 
 // ParseFunctions returns the sources of the libraries in a FUNCTION DUMP

@@ -1,7 +1,6 @@
 package rdb
 
 import (
-	"bytes"
 	"errors"
 	"reflect"
 	"testing"
@@ -37,17 +36,17 @@ func TestRepeatedNamesCannotBlowUpAPayload(t *testing.T) {
 	const entries = 1000
 	fields := [][]byte{make([]byte, 256<<10), {'v'}}
 	for nodes, want := range map[int]error{1: ErrUnsupported, entries / 100: nil} {
-		var payload bytes.Buffer
-		w := NewPayloadWriter(&payload)
+		w := NewPayloadWriter(nil)
 		w.Key(Key{Type: TypeStream}, Shape{Len: entries, Bytes: int64(nodes-1)*nodeWeight - entries*entryWeight})
 		for i := range uint64(entries) {
 			w.Entry(ID{Ms: i + 1}, fields)
 		}
 		w.Stream(&Stream{LastID: ID{Ms: entries}, EntriesAdded: entries})
-		if err := w.Close(); err != nil {
+		payload, err := w.Payload()
+		if err != nil {
 			t.Fatal(err)
 		}
-		if err := ReadPayload(payload.Bytes(), discard{}); !errors.Is(err, want) {
+		if err := ReadPayload(payload, discard{}); !errors.Is(err, want) {
 			t.Errorf("in %d nodes: got %v, want %v", nodes, err, want)
 		}
 	}

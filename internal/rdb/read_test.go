@@ -196,12 +196,12 @@ func TestBothFormsOfAnItemsSize(t *testing.T) {
 	text := strings.Repeat("x", 1<<14-1-5)
 	for _, size := range []string{"\x7f\xff", "\x00\xff\xff"} { // as of Redis 8.8, and of 7.2
 		item := "\xf0\xfa\x3f\x00\x00" + text + size
-		var out bytes.Buffer
-		w := NewPayloadWriter(&out)
+		w := NewPayloadWriter(nil)
 		w.byte(encSetListpack)
 		w.bytes(append(binary.LittleEndian.AppendUint32(nil, uint32(len(item)+7)), "\x01\x00"+item+"\xff"...))
 		c := &contents{}
-		if err := errors.Join(w.Close(), ReadPayload(out.Bytes(), c)); err != nil || c.last().String() != "set "+text {
+		payload, err := w.Payload()
+		if err := errors.Join(err, ReadPayload(payload, c)); err != nil || c.last().String() != "set "+text {
 			t.Errorf("%q: %v", size, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // Shape is what the format must say of a value before its contents.
@@ -15,15 +16,14 @@ type Shape struct {
 	Bytes int64
 }
 
-// A Writer writes an RDB file or a payload. Its first error sticks, and Close
-// returns it. Each value is a call of Key, then one of Element or Entry for
+// A Writer writes an RDB file or a payload. Its first error sticks, and Close or
+// Payload returns it. Each value is a call of Key, then one of Element or Entry for
 // each that its Shape promised, then, for a stream, one of Stream.
 type Writer struct {
-	small [64]byte // buf starts here, since most payloads are this small
-	dst   io.Writer
-	buf   []byte
-	crc   uint64
-	err   error
+	dst io.Writer
+	buf []byte
+	crc uint64
+	err error
 
 	dialect  Dialect
 	features Features
@@ -49,14 +49,10 @@ func NewWriter(dst io.Writer, d Dialect, f Features) *Writer {
 // Err returns the first error, so that a long walk can stop early.
 func (w *Writer) Err() error { return w.err }
 
-// Close ends the file or payload. It does not close the destination.
+// Close ends the file. It does not close the destination.
 func (w *Writer) Close() error {
 	w.endValue()
-	if w.payload {
-		w.buf = binary.LittleEndian.AppendUint16(w.buf, uint16(w.dialect.version(w.features)))
-	} else {
-		w.byte(opEOF)
-	}
+	w.byte(opEOF)
 	w.uint64(checksum(w.crc, w.buf))
 	w.flush()
 	return w.err
@@ -162,15 +158,24 @@ func (w *Writer) length(n uint64) {
 
 func (w *Writer) string(s string) { w.bytes([]byte(s)) }
 
+// slack lets the numbers around a string be appended without a check.
+const slack = 128
+
 func (w *Writer) bytes(p []byte) {
+	if len(p) < 1<<6 && cap(w.buf)-len(w.buf) > len(p)+slack {
+		w.byte(byte(len(p)))
+		w.buf = append(w.buf, p...)
+		return
+	}
 	w.length(uint64(len(p)))
 	w.raw(p)
 }
 
 func (w *Writer) raw(p []byte) {
-	// The slack lets the numbers that follow be appended without a check.
-	const slack = 128
-	for len(w.buf)+len(p) > bufferBytes-slack {
+	if w.payload && len(w.buf)+len(p) > cap(w.buf)-slack {
+		w.buf = slices.Grow(w.buf, len(w.buf)+len(p)+slack) // append would grow a large one slowly
+	}
+	for !w.payload && len(w.buf)+len(p) > bufferBytes-slack {
 		n := max(0, bufferBytes-slack-len(w.buf))
 		w.buf, p = append(w.buf, p[:n]...), p[n:]
 		w.crc = checksum(w.crc, w.buf)

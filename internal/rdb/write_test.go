@@ -13,14 +13,14 @@ import (
 
 func (v *value) payload(t *testing.T, s Shape) []byte {
 	t.Helper()
-	var out bytes.Buffer
-	w := NewPayloadWriter(&out)
+	w := NewPayloadWriter(nil)
 	v.write(w, s)
 	w.Aux("extra", []byte("field"))
-	if err := w.Close(); err != nil {
+	payload, err := w.Payload()
+	if err != nil {
 		t.Fatal(err)
 	}
-	return out.Bytes()
+	return payload
 }
 
 func TestWritesTheOldestVersionThatFits(t *testing.T) {

@@ -38,7 +38,7 @@ func queuePayload(f *testing.F) []byte {
 		s.SetPolicy(g, stream.Policy{RedeliverMs: 9, BackoffMs: 9, MaxDeliveries: 2, DeadLetter: "d", ConsumerTTLMs: 9}),
 		s.Configure(stream.Settings{IDMPSeconds: 1, IDMPMaxSize: 1, RetainUnacked: true, MaxAgeMs: 9, MaxBytes: 9, Capture: "c"}))
 	s.Remember([]byte("p"), []byte("m"), two)
-	payload, dumpErr := Dump(tx, key)
+	payload, dumpErr := Dump(tx, key, nil)
 	if err = errors.Join(err, dumpErr); err != nil {
 		f.Fatal(err)
 	}
@@ -64,11 +64,11 @@ func FuzzRestore(f *testing.F) {
 			tx.SetNow(nowMs)
 			replica.SetNow(nowMs)
 			tx.RunTimers(100)
-			want, err := Dump(tx, key)
+			want, err := Dump(tx, key, nil)
 			if err = errors.Join(err, replica.Replay(tx.TakeEffects())); err != nil {
 				t.Fatal(err)
 			}
-			got, err := Dump(replica, key)
+			got, err := Dump(replica, key, nil)
 			if err != nil || len(got) != len(want) { // members may come in another order
 				t.Fatalf("the log gives %q, %v; want %q", got, err, want)
 			}

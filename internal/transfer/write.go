@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -13,19 +12,19 @@ import (
 	"github.com/millrace-mq/millrace/internal/version"
 )
 
-// Dump returns the DUMP payload of key, or nil if there is no such key.
-func Dump(tx *keyspace.Tx, key []byte) ([]byte, error) {
-	kind := tx.Info(key).Kind
+// Dump returns the DUMP payload of key, in room if it fits, or nil if there is
+// no such key.
+func Dump(tx *keyspace.Tx, key, room []byte) ([]byte, error) {
+	kind := tx.Peek(key).Kind
 	if kind == keyspace.KindNone {
+		tx.CountRead(key, false)
 		return nil, nil
 	}
-	var payload bytes.Buffer
-	w := writer{tx: tx, Writer: rdb.NewPayloadWriter(&payload)}
+	w := writer{tx: tx, Writer: rdb.NewPayloadWriter(room)}
 	if err := w.value(rdb.Key{Name: key}, kind); err != nil {
 		return nil, err
 	}
-	err := w.Close()
-	return payload.Bytes(), err
+	return w.Payload()
 }
 
 // File describes an RDB file to be written.

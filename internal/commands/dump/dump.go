@@ -17,7 +17,7 @@ import (
 func Commands() []command.Spec {
 	return []command.Spec{{
 		Name: "dump", Arity: 2, Flags: command.ReadOnly, Keys: command.Key(command.RO | command.Reads),
-		ACL: command.CatKeyspace, Handler: dump,
+		ACL: command.CatKeyspace, Handler: new(dumper).dump,
 		Syntax: "key", Summary: "Return a key's value in the form that RESTORE takes, here or in Redis.",
 	}, {
 		Name: "restore", Arity: -4, Flags: command.Write | command.DenyOOM, Keys: command.Key(command.OW | command.Updates),
@@ -27,8 +27,15 @@ func Commands() []command.Spec {
 	}}
 }
 
-func dump(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	payload, err := transfer.Dump(tx, args[1])
+// A dumper keeps the room of one payload for the next, unless it is large.
+type dumper struct{ room []byte }
+
+func (d *dumper) dump(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+	const keptBytes = 256 << 10
+	payload, err := transfer.Dump(tx, args[1], d.room)
+	if cap(d.room) < cap(payload) && cap(payload) <= keptBytes {
+		d.room = payload
+	}
 	if payload == nil {
 		w.Null()
 	} else {

@@ -55,7 +55,7 @@ func (s *search) parse(tx *keyspace.Tx, args [][]byte) (err error) {
 	if s.form == (form{stores: true}) {
 		s.stores, s.destination, args = true, args[0], args[1:]
 	}
-	if s.places, err = tx.ZSet(args[0]); err != nil {
+	if tx.AsReader(func() { s.places, err = tx.ZSet(args[0]) }); err != nil {
 		return err
 	}
 	if args, err = s.parseFixed(args[1:]); err != nil {

@@ -120,9 +120,7 @@ func copyKey(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 		return errSameKey
 	}
 	kind := tx.Peek(t.key).Kind
-	if kind == keyspace.KindNone {
-		tx.Notify(config.EventMiss, "keymiss", t.key)
-	}
+	tx.CountRead(t.key, kind != keyspace.KindNone)
 	copied, err := t.run(tx, kind)
 	w.Flag(copied)
 	return err

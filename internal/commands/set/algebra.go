@@ -21,7 +21,7 @@ func union(sets []keyspace.Set) iter.Seq[[]byte] { return keyspace.Union(sets).M
 func open(tx *keyspace.Tx, keys [][]byte) (sets []keyspace.Set, err error) {
 	sets = make([]keyspace.Set, len(keys))
 	for i, key := range keys {
-		if sets[i], err = tx.Set(key); err != nil {
+		if tx.AsReader(func() { sets[i], err = tx.Set(key) }); err != nil {
 			return nil, err
 		}
 	}

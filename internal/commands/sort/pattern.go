@@ -40,10 +40,11 @@ func (p *pattern) lookup(tx *keyspace.Tx, element []byte) (value []byte, ok bool
 	}
 	key := append(append(p.key, element...), p.suffix...)
 	if p.field == nil {
-		value, _ = tx.String(key)
+		value, _ = tx.ReadString(key)
 		return value, value != nil
 	}
-	hash, _ := tx.Hash(key, p.field)
+	var hash keyspace.Hash
+	tx.AsReader(func() { hash, _ = tx.Hash(key, p.field) })
 	field, ok := hash.Get(p.field)
 	return field.Value, ok
 }

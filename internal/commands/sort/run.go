@@ -20,7 +20,9 @@ func (r request) run(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	if r.unsorted && kind == keyspace.KindSet && (r.stores || w.Tape) {
 		r.unsorted, r.alphabetic, r.by = false, true, nil
 	}
-	elements, err := r.read(tx, args[1], kind)
+	var elements [][]byte
+	var err error
+	tx.AsReader(func() { elements, err = r.read(tx, args[1], kind) })
 	if err == nil && !r.unsorted {
 		elements, err = r.sort(tx, elements)
 	}

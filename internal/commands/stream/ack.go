@@ -8,7 +8,7 @@ import (
 )
 
 func (f *family) xack(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	s, err := tx.Stream(args[1])
+	s, err := tx.ReadStream(args[1])
 	g := s.Group(args[2])
 	if g == nil {
 		w.Count(0)
@@ -83,7 +83,11 @@ func (n *nackRequest) released(p stream.Pending, policy *stream.Policy) stream.P
 }
 
 func (f *family) xnack(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	s, g, err := openGroup(tx, args)
+	s, err := tx.Stream(args[1]) // unlike its kin, it counts no hit or miss in Redis
+	g := s.Group(args[2])
+	if err == nil && g == nil {
+		err = errNoKeyOrGroup(args)
+	}
 	if err != nil {
 		return err
 	}

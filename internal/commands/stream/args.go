@@ -147,12 +147,16 @@ func existing(tx *keyspace.Tx, key []byte) (keyspace.Stream, error) {
 
 // openGroup opens the stream and group that args[1] and args[2] name.
 func openGroup(tx *keyspace.Tx, args [][]byte) (keyspace.Stream, *stream.Group, error) {
-	s, err := tx.Stream(args[1])
+	s, err := tx.ReadStream(args[1])
 	g := s.Group(args[2])
 	if err == nil && g == nil {
-		err = resp.Errorf("NOGROUP No such key '%s' or consumer group '%s'", args[1], args[2])
+		err = errNoKeyOrGroup(args)
 	}
 	return s, g, err
+}
+
+func errNoKeyOrGroup(args [][]byte) error {
+	return resp.Errorf("NOGROUP No such key '%s' or consumer group '%s'", args[1], args[2])
 }
 
 func errNoGroup(key, group []byte) error {

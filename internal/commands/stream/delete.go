@@ -62,7 +62,7 @@ func (f *family) xdelex(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 }
 
 func (f *family) xackdel(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-	s, err := tx.Stream(args[1])
+	s, err := tx.ReadStream(args[1])
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (f *family) readGroup(tx *keyspace.Tx, r *readRequest, w *resp.Writer) erro
 }
 
 func (s *source) openGroup(tx *keyspace.Tx, key, group, id []byte) (err error) {
-	if s.Stream, err = tx.Stream(key); err != nil {
+	if s.Stream, err = tx.ReadStream(key); err != nil {
 		return err
 	}
 	if s.group = s.Group(group); s.group == nil {

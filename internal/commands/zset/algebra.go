@@ -19,11 +19,13 @@ type input struct {
 
 func (in *input) open(tx *keyspace.Tx, key []byte) (err error) {
 	in.weight = 1
-	if tx.Peek(key).Kind == keyspace.KindSet {
-		in.plain, err = tx.Set(key)
-	} else {
-		in.sorted, err = tx.ZSet(key)
-	}
+	tx.AsReader(func() {
+		if tx.Peek(key).Kind == keyspace.KindSet {
+			in.plain, err = tx.Set(key)
+		} else {
+			in.sorted, err = tx.ZSet(key)
+		}
+	})
 	return err
 }
 
@@ -139,9 +141,12 @@ func storeTotal(b []byte, f float64) { binary.LittleEndian.PutUint64(b, math.Flo
 // totals maps each member of the inputs to its aggregate score.
 func (c *combination) totals(inputs []input) *dict.Dict[struct{}] {
 	totals := new(dict.Dict[struct{}])
+	if len(inputs) > 0 {
+		const usualMemberBytes = 12
+		n := inputs[len(inputs)-1].len()
+		totals.Expect(n, n*(usualMemberBytes+totalBytes))
+	}
 	for i := range inputs {
-		const usualMemberBytes = 16
-		totals.Reserve(inputs[i].len(), inputs[i].len()*(usualMemberBytes+totalBytes))
 		inputs[i].each(func(member []byte, score float64) bool {
 			score = zeroIfNaN(c.how.weigh(&inputs[i], score))
 			total, added := totals.Put(member, totalBytes, 0, struct{}{})

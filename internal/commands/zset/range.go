@@ -116,10 +116,10 @@ func (q query) reply(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return err
 }
 
-func zrangestore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+func zrangestore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	q := query{open: true, storing: true}
-	s, err := q.find(tx, args[2:])
-	if err != nil {
+	var s selection
+	if tx.AsReader(func() { s, err = q.find(tx, args[2:]) }); err != nil {
 		return err
 	}
 	w.Count(tx.StoreZSet(args[1], "zrangestore", s.Ascend(s.from, s.to)))

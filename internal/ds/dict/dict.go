@@ -140,6 +140,31 @@ func (d *Dict[R]) Reserve(entries, bytes int) {
 	}
 }
 
+// Expect prepares an empty dict for at least so many entries, with keys and
+// values of about the given lengths in total. Filling it then splits few pages.
+func (d *Dict[R]) Expect(entries, bytes int) {
+	if entries <= maxUnindexed {
+		d.Reserve(entries, bytes)
+		return
+	}
+	bytes = entries*headerSize + min(bytes, entries*maxInline)
+	var depth uint8
+	for entries>>depth > maxPageEntries*7/8 || bytes>>depth > maxPageBytes*3/4 {
+		depth++
+	}
+	if d.seed = maphash.MakeSeed(); depth == 0 {
+		d.only = newPage[R](0, 0, entries, bytes)
+		return
+	}
+	d.table = &table[R]{directory: make([]uint32, 1<<depth), pages: make([]page[R], 1<<depth), depth: depth}
+	d.table.atDepth[depth] = 1 << depth
+	for prefix := range uint32(1) << depth {
+		p := newPage[R](prefix, depth, entries>>depth, bytes>>depth)
+		d.table.place(prefix, &p)
+		d.table.include(&p)
+	}
+}
+
 // Delete removes key and reports whether it was there. key may be a view into d.
 func (d *Dict[R]) Delete(key []byte) bool {
 	p, hash := d.locate(key)

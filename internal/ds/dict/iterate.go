@@ -107,16 +107,8 @@ func (d *Dict[R]) Random(r *rand.Rand) Entry[R] {
 func (d *Dict[R]) Sample(r *rand.Rand, count int, visit func(Entry[R])) {
 	// A step of a walk costs about this many times less than a draw.
 	const drawCost = 8
-	if left := d.Len(); count > left/drawCost {
-		for e := range d.All() {
-			if count >= left || r.IntN(left) < count {
-				visit(e)
-				if count--; count == 0 {
-					return
-				}
-			}
-			left--
-		}
+	if count > d.Len()/drawCost {
+		Sift(r, count, d.Len(), d.All(), visit)
 		return
 	}
 	var drawn Dict[struct{}]
@@ -125,6 +117,20 @@ func (d *Dict[R]) Sample(r *rand.Rand, count int, visit func(Entry[R])) {
 		if _, added := drawn.Put(e.Key, 0, 0, struct{}{}); added {
 			visit(e)
 		}
+	}
+}
+
+// Sift is Sample for any n items, which it walks.
+func Sift[T any](r *rand.Rand, count, n int, items iter.Seq[T], visit func(T)) {
+	for item := range items {
+		if count <= 0 {
+			return
+		}
+		if count >= n || r.IntN(n) < count {
+			visit(item)
+			count--
+		}
+		n--
 	}
 }
 

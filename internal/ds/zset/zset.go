@@ -92,7 +92,7 @@ func (s *Set) Put(member []byte, score float64) (old float64, existed bool) {
 
 func (s *Set) index() {
 	s.scores = new(dict.Dict[struct{}])
-	s.scores.Reserve(s.Len(), s.memberBytes+s.Len()*scoreBytes)
+	s.scores.Expect(s.Len(), s.memberBytes+s.Len()*scoreBytes)
 	s.walkWarm(0, s.Len(), func(member []byte, score float64) bool {
 		value, _ := s.scores.Put(member, scoreBytes, 0, struct{}{})
 		encodeScore(value, score)
