@@ -1,5 +1,5 @@
 // Package cluster is what clients and operators see of a cluster: RAFT, and the
-// commands by which Redis's clients find a master. A single node answers them too.
+// commands by which Redis's clients find a master.
 package cluster
 
 import (
@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/engine"
@@ -17,6 +18,10 @@ import (
 type Cluster struct {
 	engine  *engine.Engine
 	replica *replica.Replica // nil on a single node
+
+	lastLeader atomic.Pointer[replica.Member]
+	// news wakes watch, and left ends it.
+	news, left chan struct{}
 }
 
 // New returns that of a single node, until Open.
@@ -24,7 +29,7 @@ func New(e *engine.Engine) *Cluster { return &Cluster{engine: e} }
 
 // Commands returns the cluster family.
 func (c *Cluster) Commands() []command.Spec {
-	return slices.Concat(c.raftCommands(), c.roleCommands())
+	return slices.Concat(c.raftCommands(), c.sentinelCommands(), c.roleCommands())
 }
 
 // Open makes the node, whose clients come to listening, one of a cluster. It
@@ -39,7 +44,7 @@ func (c *Cluster) Open(o replica.Options, listening net.Addr) (_ engine.Log, err
 		host, _, _ := net.SplitHostPort(cfg.Self().Address)
 		o.ClientAddress = net.JoinHostPort(host, strconv.Itoa(tcp.Port))
 	}
-	o.LeaderChanged = c.leaderChanged
+	o.LeaderChanged, c.news, c.left = c.leaderChanged, make(chan struct{}, 1), make(chan struct{})
 	c.replica, err = replica.Open(o)
 	return c.replica, err
 }
@@ -49,7 +54,11 @@ func (c *Cluster) Join() error {
 	if c.replica == nil {
 		return nil
 	}
-	return c.replica.Start()
+	if err := c.replica.Start(); err != nil {
+		return err
+	}
+	go c.watch(c.view())
+	return nil
 }
 
 // Leave comes before the engine stops. A leader hands over if clean is set.
@@ -57,6 +66,7 @@ func (c *Cluster) Leave(clean bool) error {
 	if c.replica == nil {
 		return nil
 	}
+	defer close(c.left)
 	return c.replica.Close(clean)
 }
 

@@ -9,8 +9,9 @@ import (
 
 const errAlone = resp.Error("ERR this node is not in a cluster: start it with raft-id and raft-peers")
 
+const manages = command.Admin | command.NoScript | command.NoMulti
+
 func (c *Cluster) raftCommands() []command.Spec {
-	const manages = command.Admin | command.NoScript | command.NoMulti
 	return []command.Spec{{Name: "raft", Arity: -2, Summary: "Inspect and change the cluster.", Subcommands: []command.Spec{
 		{Name: "status", Arity: 2, Flags: command.NoScript | command.AllowBusy, ACL: command.CatDangerous, Handler: c.raftStatus,
 			Summary: "Describe this node, its leader and the other members."},
