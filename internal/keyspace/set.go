@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	opSetAdd    = firstSetOp + iota // member
-	opSetRemove                     // member
+	opSetAdd     = firstSetOp + iota // member
+	opSetRemove                      // member
+	opSetCombine                     // sources, algebra
 )
 
 // Up to these sizes Redis packs a set, which shows in two ways that programs
@@ -219,17 +220,15 @@ func (tx *Tx) RemoveMember(s *Set, member []byte) bool {
 	return true
 }
 
-// StoreSet puts a set from CollectSet or Union, which must not be empty, in place of
-// whatever is at key.
-func (tx *Tx) StoreSet(key []byte, s Set) {
-	tx.Replace(key)
-	tx.create(key, s.v)
-	for e := range s.v.members.All() {
-		tx.change(opSetAdd, key).Bytes(e.Key)
-	}
-}
-
 func (tx *Tx) replaySet(op effect.Op, key []byte, r *effect.Reader) error {
+	if op == opSetCombine {
+		sources, a := r.List(), Algebra(r.Count())
+		if len(sources) == 0 || a > Difference {
+			return effect.ErrMalformed
+		}
+		_, err := tx.CombineSets(key, a, sources)
+		return err
+	}
 	s, err := tx.Set(key)
 	switch member := r.Bytes(); {
 	case err != nil:

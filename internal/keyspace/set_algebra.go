@@ -6,8 +6,51 @@ import (
 	"slices"
 )
 
-// CollectSet returns a set of the given members, which are distinct, that is under no key.
-func CollectSet(members iter.Seq[[]byte]) Set {
+// Sets returns the sets at keys, to be read.
+func (tx *Tx) Sets(keys [][]byte) (sets []Set, err error) {
+	sets = make([]Set, len(keys))
+	for i, key := range keys {
+		if tx.AsReader(func() { sets[i], err = tx.Set(key) }); err != nil {
+			return nil, err
+		}
+	}
+	return sets, nil
+}
+
+// Of yields the members that a makes of sets, which it may reorder.
+func (a Algebra) Of(sets []Set) iter.Seq[[]byte] {
+	switch a {
+	case Union:
+		return union(sets).Members
+	case Intersection:
+		slices.SortStableFunc(sets, bySize)
+		return sets[0].filter(sets[1:], true)
+	}
+	return difference(sets)
+}
+
+// CombineSets stores at key, in place of whatever is there, what a makes of the
+// sets at sources. It returns its size; if that is 0 it stores nothing.
+func (tx *Tx) CombineSets(key []byte, a Algebra, sources [][]byte) (int, error) {
+	sets, err := tx.Sets(sources)
+	if err != nil {
+		return 0, err
+	}
+	var result Set
+	if a == Union {
+		result = union(sets)
+	} else {
+		result = collectSet(a.Of(sets))
+	}
+	if result.Len() > 0 {
+		members := a.members(len(sets), func(i int) int { return sets[i].Len() })
+		tx.storeDerived(opSetCombine, key, sources, members, result.v).Count(int(a))
+	}
+	return result.Len(), nil
+}
+
+// collectSet returns a set, under no key, of members that are distinct.
+func collectSet(members iter.Seq[[]byte]) Set {
 	var all [][]byte
 	for member := range members {
 		if len(all) == cap(all) { // append would grow a large result slowly
@@ -23,8 +66,8 @@ func CollectSet(members iter.Seq[[]byte]) Set {
 	return Set{v: v}
 }
 
-// Union returns a set, under no key, of the members that are in any of sets.
-func Union(sets []Set) Set {
+// union returns a set, under no key, of the members that are in any of sets.
+func union(sets []Set) Set {
 	largest := slices.MaxFunc(sets, bySize)
 	if largest.v == nil {
 		return Set{}
@@ -38,14 +81,7 @@ func Union(sets []Set) Set {
 	return Set{v: v}
 }
 
-// Intersection yields the members that are in all of sets, which it reorders.
-func Intersection(sets []Set) iter.Seq[[]byte] {
-	slices.SortStableFunc(sets, bySize)
-	return sets[0].filter(sets[1:], true)
-}
-
-// Difference yields the members of the first set that are in no other.
-func Difference(sets []Set) iter.Seq[[]byte] {
+func difference(sets []Set) iter.Seq[[]byte] {
 	// Against many small sets, merging them is less work than asking each.
 	const insertCost = 4 // in lookups
 	first, others, total := sets[0], sets[1:], 0
@@ -53,7 +89,7 @@ func Difference(sets []Set) iter.Seq[[]byte] {
 		total += s.Len()
 	}
 	if first.Len()*(len(others)-1) > insertCost*total {
-		others = []Set{Union(others)}
+		others = []Set{union(others)}
 	}
 	return first.filter(others, false)
 }

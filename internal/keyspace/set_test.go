@@ -40,13 +40,13 @@ func TestSetAlgebraOnLargeSets(t *testing.T) {
 		return *setOf(tx, strconv.Itoa(of), members...)
 	}
 	twos, threes, few := multiples(2), multiples(3), multiples(end/2)
-	union := Union([]Set{threes, twos, {}})
-	inBoth := CollectSet(Intersection([]Set{twos, threes}))
-	inFirst := CollectSet(Difference([]Set{twos, threes}))
-	withoutFew := CollectSet(Difference([]Set{twos, few, {}, few}))
+	inAny := union([]Set{threes, twos, {}})
+	inBoth := collectSet(Intersection.Of([]Set{twos, threes}))
+	inFirst := collectSet(Difference.Of([]Set{twos, threes}))
+	withoutFew := collectSet(Difference.Of([]Set{twos, few, {}, few}))
 	for n := range end {
 		member, two, three := []byte(strconv.Itoa(n)), n%2 == 0, n%3 == 0
-		got := []bool{twos.Has(member), union.Has(member), inBoth.Has(member), inFirst.Has(member), withoutFew.Has(member)}
+		got := []bool{twos.Has(member), inAny.Has(member), inBoth.Has(member), inFirst.Has(member), withoutFew.Has(member)}
 		if want := []bool{two, two || three, two && three, two && !three, two && n%(end/2) != 0}; !slices.Equal(got, want) {
 			t.Fatalf("%d is in %v, want %v", n, got, want)
 		}

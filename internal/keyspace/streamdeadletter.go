@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -151,14 +152,23 @@ func (s *Stream) Redrive(g *stream.Group, limit int) (int, error) {
 		bodies    = map[stream.ID][][]byte{}
 		fields    [][]byte
 		origins   = s.origins(g)
+		// Groups may share a dead-letter stream, so each goes on from where it was.
+		search  = fmt.Sprintf("%q%q", g.Name(), origins)
+		from    = letters.data.Bookmark(search)
+		waiting bool
 	)
-	err = letters.Each(stream.ID{}, stream.MaxID(), false, stream.All, func(e *stream.Entry) bool {
+	err = letters.Each(from, stream.MaxID(), false, stream.All, func(e *stream.Entry) bool {
 		fields = e.AppendTo(fields[:0])
 		id, ours := openEnvelope(fields, origins, g.Name())
+		if !waiting {
+			from = e.ID
+		}
 		// A letter whose ID is in use waits for a later redrive.
 		if _, pending := g.GetPending(id); ours && !pending && bodies[id] == nil {
 			bodies[id] = slices.Clone(fields[:len(fields)-envelopeArgs])
 			taken, originals = append(taken, e.ID), append(originals, stream.Pending{ID: id, State: stream.Redriven})
+		} else if ours {
+			waiting = true
 		}
 		return len(taken) < limit
 	})
@@ -168,6 +178,7 @@ func (s *Stream) Redrive(g *stream.Group, limit int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	letters.data.SetBookmark(&letters.op, search, from)
 	s.SetPending(g, originals...)
 	for _, p := range originals {
 		s.KeepBody(g, p.ID, bodies[p.ID])

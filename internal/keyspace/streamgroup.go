@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"slices"
+
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/resp"
@@ -199,6 +201,13 @@ func (s *Stream) ack(g *stream.Group, ids []stream.ID) []stream.ID {
 // and counts them.
 func (s *Stream) DropLost(g *stream.Group, ids []stream.ID) {
 	s.tx.countStream(&s.tx.streamState().stats.Lost, len(s.ack(g, ids)))
+}
+
+// NoteGone spares later claims a look at pending entries that have no Body.
+func (s *Stream) NoteGone(g *stream.Group, ids []stream.ID) {
+	// An ID that is yet to come can be pending in a restored stream.
+	lastID := s.data.Counters().LastID
+	g.NoteGone(&s.op, slices.DeleteFunc(ids, lastID.Less))
 }
 
 // CountRedelivered counts entries that a policy handed out again.

@@ -3,21 +3,7 @@ package keyspace
 import (
 	"github.com/millrace-mq/millrace/internal/ds/bitwise"
 	"github.com/millrace-mq/millrace/internal/ds/hll"
-	"github.com/millrace-mq/millrace/internal/effect"
 )
-
-// derive starts an effect that names its sources in place of its result, and
-// whose replay reads about so many bytes again. Every source must have been
-// looked up, so that its expiry is logged first, and must be wholly in memory.
-func (tx *Tx) derive(op effect.Op, key []byte, sources [][]byte, bytes int) *effect.Writer {
-	tx.derivation.bytes += int64(bytes)
-	return tx.change(op, key).List(sources)
-}
-
-type derivation struct {
-	bytes    int64 // see Size.Derived
-	combiner *bitwise.Combiner
-}
 
 // CombineStrings stores at key, in place of whatever is there, the result of op
 // on the strings at sources. It returns its length; if that is 0 it stores nothing.

@@ -113,9 +113,11 @@ func (tx *Tx) inspect(key []byte) (r record) {
 // CountRead counts a hit or a miss. Lookups do so themselves, except for a
 // command that writes; it calls this for a key that it both reads and changes.
 func (tx *Tx) CountRead(key []byte, found bool) {
-	if found {
+	switch {
+	case tx.nowMs == 0: // no client asked
+	case found:
 		tx.Stats.Hits++
-	} else {
+	default:
 		tx.Stats.Misses++
 		tx.Notify(config.EventMiss, "keymiss", key)
 	}

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"cmp"
 	"iter"
 	"math"
 
@@ -10,9 +11,11 @@ import (
 )
 
 const (
-	opZSetPut    = firstZSetOp + iota // count, then that many of member, score
-	opZSetDelete                      // member
-	opZSetCut                         // first rank, count
+	opZSetPut       = firstZSetOp + iota // count, then that many of member, score
+	opZSetDelete                         // member
+	opZSetCut                            // first rank, count
+	opZSetCombine                        // sources, algebra, aggregate, then a weight for each source
+	opZSetCopyRange                      // one source, first rank, count
 )
 
 type zsetValue struct {
@@ -138,21 +141,61 @@ func (tx *Tx) rememberScore(v *zsetValue, member []byte, score float64, existed 
 // value, in place of whatever is at key, and returns its size. It notifies
 // event, or del if the result is empty and the key was there.
 func (tx *Tx) StoreZSet(key []byte, event string, result iter.Seq2[[]byte, float64]) int {
-	v := &zsetValue{set: zset.Collect(func(yield func([]byte, float64) bool) {
-		result(func(member []byte, score float64) bool { return yield(member, withoutNegativeZero(score)) })
-	})}
-	switch existed := tx.Replace(key); {
-	case v.set.Len() > 0:
+	v := collectZSet(result)
+	if v.set.Len() > 0 {
+		tx.Replace(key)
 		tx.create(key, v)
 		v.encode(tx.change(opZSetPut, key), 0, v.set.Len())
+	}
+	return tx.stored(key, event, v)
+}
+
+// StoreZRange is StoreZSet for the members of z of ranks [from, to).
+func (tx *Tx) StoreZRange(key []byte, event string, z *ZSet, from, to int) int {
+	v := new(zsetValue)
+	if from < to {
+		v.set = z.value.set.Slice(from, to)
+		tx.storeDerived(opZSetCopyRange, key, [][]byte{z.key}, to-from, v).Count(from).Count(to - from)
+	}
+	return tx.stored(key, event, v)
+}
+
+func collectZSet(members iter.Seq2[[]byte, float64]) *zsetValue {
+	return &zsetValue{set: zset.Collect(func(yield func([]byte, float64) bool) {
+		members(func(member []byte, score float64) bool { return yield(member, withoutNegativeZero(score)) })
+	})}
+}
+
+// stored ends a command whose result v is now at key, unless it is empty.
+func (tx *Tx) stored(key []byte, event string, v *zsetValue) int {
+	if v.set.Len() > 0 {
 		tx.Notify(config.EventZSet, event, key)
-	case existed:
+	} else if tx.Delete(key) {
 		tx.Notify(config.EventGeneric, "del", key)
 	}
 	return v.set.Len()
 }
 
+func (tx *Tx) replayZRange(key []byte, r *effect.Reader) (err error) {
+	sources, from, count := r.List(), r.Count(), r.Count()
+	if len(sources) != 1 {
+		return effect.ErrMalformed
+	}
+	var z ZSet
+	if tx.AsReader(func() { z, err = tx.ZSet(sources[0]) }); err != nil || count > z.Len()-from {
+		return cmp.Or(err, effect.ErrMalformed)
+	}
+	tx.StoreZRange(key, "", &z, from, from+count)
+	return nil
+}
+
 func (tx *Tx) replayZSet(op effect.Op, key []byte, r *effect.Reader) error {
+	switch op { // key may hold another kind
+	case opZSetCombine:
+		return tx.replayCombination(key, r)
+	case opZSetCopyRange:
+		return tx.replayZRange(key, r)
+	}
 	z, err := tx.ZSet(key)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package set
 
 import (
-	"iter"
 	"math"
 	"slices"
 
@@ -11,31 +10,14 @@ import (
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
-// An operation yields the members that result from some sets.
-type operation func(sets []keyspace.Set) iter.Seq[[]byte]
-
-func (op operation) collect(sets []keyspace.Set) keyspace.Set { return keyspace.CollectSet(op(sets)) }
-
-func union(sets []keyspace.Set) iter.Seq[[]byte] { return keyspace.Union(sets).Members }
-
-func open(tx *keyspace.Tx, keys [][]byte) (sets []keyspace.Set, err error) {
-	sets = make([]keyspace.Set, len(keys))
-	for i, key := range keys {
-		if tx.AsReader(func() { sets[i], err = tx.Set(key) }); err != nil {
-			return nil, err
-		}
-	}
-	return sets, nil
-}
-
-func replyOf(op operation) command.Handler {
+func replyOf(a keyspace.Algebra) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		sets, err := open(tx, args[1:])
+		sets, err := tx.Sets(args[1:])
 		if err != nil {
 			return err
 		}
 		reply, n := w.Begin(), 0
-		for member := range op(sets) {
+		for member := range a.Of(sets) {
 			w.Bulk(member)
 			n++
 		}
@@ -44,20 +26,19 @@ func replyOf(op operation) command.Handler {
 	}
 }
 
-func storeOf(combine func([]keyspace.Set) keyspace.Set, event string) command.Handler {
+func storeOf(a keyspace.Algebra, event string) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		sets, err := open(tx, args[2:])
+		key := args[1]
+		n, err := tx.CombineSets(key, a, args[2:])
 		if err != nil {
 			return err
 		}
-		key, result := args[1], combine(sets)
-		if result.Len() > 0 {
-			tx.StoreSet(key, result)
+		if n > 0 {
 			tx.Notify(config.EventSet, event, key)
 		} else if tx.Delete(key) {
 			tx.Notify(config.EventGeneric, "del", key)
 		}
-		w.Count(result.Len())
+		w.Count(n)
 		return nil
 	}
 }
@@ -79,11 +60,11 @@ func sintercard(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 			return err
 		}
 	}
-	sets, err := open(tx, args[:numKeys])
+	sets, err := tx.Sets(args[:numKeys])
 	if err != nil {
 		return err
 	}
-	for range keyspace.Intersection(sets) {
+	for range keyspace.Intersection.Of(sets) {
 		if n++; n == limit {
 			break
 		}

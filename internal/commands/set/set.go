@@ -14,7 +14,6 @@ func Commands() []command.Spec {
 		reads             = command.RO | command.Reads
 		takes             = command.RW | command.Reads | command.Deletes
 	)
-	intersection, difference := operation(keyspace.Intersection), operation(keyspace.Difference)
 	sources := []command.Keys{command.Range(1, -1, 1, reads)}
 	stores := []command.Keys{command.At(1, command.OW|command.Updates), command.Range(2, -1, 1, reads)}
 	specs := []command.Spec{{
@@ -49,25 +48,25 @@ func Commands() []command.Spec {
 		Name: "srandmember", Arity: -2, Flags: read, Keys: command.Key(reads), Handler: srandmember,
 		Syntax: "key [count]", Summary: "Picks members at random; a negative count allows repeats.",
 	}, {
-		Name: "sinter", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(intersection),
+		Name: "sinter", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(keyspace.Intersection),
 		Syntax: "key [key ...]", Summary: "Lists the members that are in all of the sets.",
 	}, {
 		Name: "sintercard", Arity: -3, Flags: read, Keys: []command.Keys{command.Counted(1, reads)}, Handler: sintercard,
 		Syntax: "numkeys key [key ...] [LIMIT limit]", Summary: "Counts the members that are in all of the sets.",
 	}, {
-		Name: "sinterstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(intersection.collect, "sinterstore"),
+		Name: "sinterstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(keyspace.Intersection, "sinterstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SINTER as a set.",
 	}, {
-		Name: "sunion", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(union),
+		Name: "sunion", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(keyspace.Union),
 		Syntax: "key [key ...]", Summary: "Lists the members that are in any of the sets.",
 	}, {
 		Name: "sunionstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(keyspace.Union, "sunionstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SUNION as a set.",
 	}, {
-		Name: "sdiff", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(difference),
+		Name: "sdiff", Arity: -2, Flags: read, Keys: sources, Handler: replyOf(keyspace.Difference),
 		Syntax: "key [key ...]", Summary: "Lists the members that are in the first set and in no other.",
 	}, {
-		Name: "sdiffstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(difference.collect, "sdiffstore"),
+		Name: "sdiffstore", Arity: -3, Flags: grow, Keys: stores, Handler: storeOf(keyspace.Difference, "sdiffstore"),
 		Syntax: "destination key [key ...]", Summary: "Saves the result of SDIFF as a set.",
 	}}
 	for i := range specs {

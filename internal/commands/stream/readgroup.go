@@ -14,28 +14,37 @@ func (f *family) xreadgroup(tx *keyspace.Tx, args [][]byte, w *resp.Writer) erro
 		return err
 	}
 	defer f.releaseSources()
-	// Each stream's entries are loaded before they are delivered, but a later
-	// stream's may fail to load.
 	if len(r.keys) == 1 {
+		if err := f.openGroups(tx, &r); err != nil {
+			return err
+		}
 		return f.readGroup(tx, &r, w)
 	}
+	// Each stream's entries are loaded before they are delivered, but a later
+	// stream's may fail to load.
 	savepoint := tx.Save()
-	err := f.readGroup(tx, &r, w)
-	if err == nil || err == keyspace.ErrWait { //nolint:errorlint // never wrapped
-		tx.Release(savepoint)
-	} else {
-		tx.Rollback(savepoint)
+	err := f.openGroups(tx, &r)
+	if err == nil {
+		if err = f.readGroup(tx, &r, w); err != nil && err != keyspace.ErrWait { //nolint:errorlint // never wrapped
+			tx.Rollback(savepoint)
+			return err
+		}
 	}
+	tx.Release(savepoint)
 	return err
 }
 
-func (f *family) readGroup(tx *keyspace.Tx, r *readRequest, w *resp.Writer) error {
+func (f *family) openGroups(tx *keyspace.Tx, r *readRequest) error {
 	for i, key := range r.keys {
 		f.sources = append(f.sources, source{})
 		if err := f.sources[i].openGroup(tx, key, r.group, r.ids[i]); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (f *family) readGroup(tx *keyspace.Tx, r *readRequest, w *resp.Writer) error {
 	reply := beginStreams(w)
 	for i := range f.sources {
 		var err error
@@ -112,14 +121,16 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 	for _, p := range t.pending {
 		taken[p.ID] = true
 	}
+	var gone []stream.ID
 	for p := range s.group.Claimable(nowMs - r.minIdleMs) {
-		if !taken[p.ID] {
-			take(p)
+		if !taken[p.ID] && !take(p) && err == nil {
+			gone = append(gone, p.ID)
 		}
 		if err != nil || len(t.pending) == limit {
 			break
 		}
 	}
+	s.NoteGone(s.group, gone)
 	return t, err
 }
 

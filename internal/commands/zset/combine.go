@@ -22,12 +22,31 @@ const (
 	zintercard  combiner = "zintercard"
 )
 
+func (name combiner) algebra() keyspace.Algebra {
+	switch name {
+	case zunion, zunionstore:
+		return keyspace.Union
+	case zdiff, zdiffstore:
+		return keyspace.Difference
+	}
+	return keyspace.Intersection
+}
+
+// A combination is a combiner with its arguments.
+type combination struct {
+	keyspace.Combination
+	name       combiner
+	sources    int
+	withScores bool
+	limit      int64
+}
+
 func (name combiner) reply(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	c := combination{name: name}
 	if err := c.parse(tx, args[1:]); err != nil {
 		return err
 	}
-	entries := c.entries()
+	entries := c.Entries()
 	zset.Sorted(entries)(list(w, len(entries), c.withScores).add)
 	return nil
 }
@@ -37,7 +56,7 @@ func (name combiner) store(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error
 	if err := c.parse(tx, args[2:]); err != nil {
 		return err
 	}
-	w.Count(tx.StoreZSet(args[1], string(name), zset.Sorted(c.entries())))
+	w.Count(tx.StoreCombination(args[1], string(name), &c.Combination))
 	return nil
 }
 
@@ -47,7 +66,7 @@ func (name combiner) count(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error
 		return err
 	}
 	var n int64
-	c.intersect(func([]byte, float64) bool {
+	c.Intersect(func([]byte, float64) bool {
 		n++
 		return n != c.limit
 	})
@@ -66,11 +85,9 @@ func (c *combination) parse(tx *keyspace.Tx, args [][]byte) error {
 	case n >= int64(len(args)):
 		return command.ErrSyntax
 	}
-	c.inputs = make([]input, n)
-	for i := range c.inputs {
-		if err := c.inputs[i].open(tx, args[1+i]); err != nil {
-			return err
-		}
+	c.sources = int(n)
+	if c.Combination, err = tx.Combine(c.name.algebra(), args[1:1+n]); err != nil {
+		return err
 	}
 	for options := args[1+n:]; len(options) > 0; {
 		used, err := c.option(options[0], options[1:])
@@ -86,18 +103,19 @@ func (c *combination) parse(tx *keyspace.Tx, args [][]byte) error {
 func (c *combination) option(name []byte, values [][]byte) (used int, err error) {
 	weighs := c.name != zdiff && c.name != zdiffstore && c.name != zintercard
 	switch {
-	case weighs && len(values) >= len(c.inputs) && command.Is(name, "weights"):
-		for i := range c.inputs {
-			var ok bool
-			if c.inputs[i].weight, ok = resp.ParseDouble(values[i]); !ok {
+	case weighs && len(values) >= c.sources && command.Is(name, "weights"):
+		for i := range c.sources {
+			weight, ok := resp.ParseDouble(values[i])
+			if !ok {
 				return 0, resp.Error("ERR weight value is not a float")
 			}
+			c.Weigh(i, weight)
 		}
-		return len(c.inputs), nil
+		return c.sources, nil
 	case weighs && len(values) > 0 && command.Is(name, "aggregate"):
-		for how, word := range [...]string{sum: "sum", least: "min", greatest: "max", tally: "count"} {
+		for how, word := range [...]string{keyspace.Sum: "sum", keyspace.Least: "min", keyspace.Greatest: "max", keyspace.Tally: "count"} {
 			if command.Is(values[0], word) {
-				c.how = aggregate(how)
+				c.How = keyspace.Aggregate(how)
 				return 1, nil
 			}
 		}

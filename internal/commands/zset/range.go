@@ -122,6 +122,6 @@ func zrangestore(tx *keyspace.Tx, args [][]byte, w *resp.Writer) (err error) {
 	if tx.AsReader(func() { s, err = q.find(tx, args[2:]) }); err != nil {
 		return err
 	}
-	w.Count(tx.StoreZSet(args[1], "zrangestore", s.Ascend(s.from, s.to)))
+	w.Count(tx.StoreZRange(args[1], "zrangestore", &s.ZSet, s.from, s.to))
 	return nil
 }

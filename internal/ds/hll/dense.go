@@ -35,9 +35,10 @@ func raised(pair uint16, shift int, rank uint8) uint16 {
 	return pair&^(rankMask<<shift) | max(pair&(rankMask<<shift), uint16(rank)<<shift)
 }
 
-func (r *registers) raise(index int, rank uint8) {
+func (r *registers) raise(index int, rank uint8) (was uint8) {
 	at, pair, shift := r.locate(index)
 	binary.LittleEndian.PutUint16(r[at:], raised(pair, shift, rank))
+	return uint8(pair >> shift & rankMask)
 }
 
 // raiseDense returns the edit that raises a register to rank, if it is lower.
@@ -94,7 +95,7 @@ func (r *registers) count() uint64 {
 	for ; seen != 0; seen >>= rankBits {
 		highest |= int(seen & rankMask)
 	}
-	var tallies [ranks]int
+	var tallies histogram
 	for second := range highest + 1 {
 		row := 0
 		for first := range highest + 1 {
@@ -104,5 +105,5 @@ func (r *registers) count() uint64 {
 		}
 		tallies[second] += row
 	}
-	return (*histogram)(tallies[:]).estimate()
+	return tallies.estimate()
 }

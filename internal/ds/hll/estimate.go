@@ -16,7 +16,7 @@ func Count(s []byte) (uint64, error) {
 }
 
 // A histogram counts the registers of each rank.
-type histogram [maxRank + 1]int
+type histogram [rankMask + 1]int
 
 // estimate is the improved raw estimator of Otmar Ertl, "New cardinality
 // estimation algorithms for HyperLogLog sketches" (2017). Here and below,

@@ -112,7 +112,7 @@ func TestMergeAndCountSeeEveryRank(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	var a, b registers
 	var want [registerCount]uint8
-	var ranks [rankMask + 1]int
+	var ranks histogram
 	for i := range want {
 		x, y := uint8(rng.IntN(rankMask+1)), uint8(rng.IntN(rankMask+1))
 		a.raise(i, x)
@@ -126,7 +126,7 @@ func TestMergeAndCountSeeEveryRank(t *testing.T) {
 			t.Fatalf("register %d is %d, want %d", i, a.get(i), rank)
 		}
 	}
-	if got, want := a.count(), (*histogram)(ranks[:]).estimate(); got != want {
+	if got, want := a.count(), ranks.estimate(); got != want {
 		t.Errorf("count = %d, want %d", got, want)
 	}
 }

@@ -5,6 +5,8 @@ type Union struct {
 	registers registers
 	used      bool
 	dense     bool // one of the sketches was
+	// Until then, moved is how the histogram differs from an empty sketch's.
+	moved histogram
 }
 
 // Merge adds the elements counted in s, which may be any string. After an
@@ -16,7 +18,9 @@ func (u *Union) Merge(s []byte) (err error) {
 	case !Dense(s):
 		err = walkSparse(s, func(index int, r run) {
 			for i := range r.length {
-				u.registers.raise(index+i, r.rank)
+				was := u.registers.raise(index+i, r.rank)
+				u.moved[was]--
+				u.moved[max(was, r.rank)]++
 			}
 		})
 	case u.used:
@@ -29,7 +33,14 @@ func (u *Union) Merge(s []byte) (err error) {
 }
 
 // Count estimates how many distinct elements the sketches hold.
-func (u *Union) Count() uint64 { return u.registers.count() }
+func (u *Union) Count() uint64 {
+	if u.dense {
+		return u.registers.count()
+	}
+	h := u.moved
+	h[0] += registerCount
+	return h.estimate()
+}
 
 // Encode returns the union as a sketch to replace old, if there is one, whose
 // header it keeps, marked stale. It is sparse if every source was and it fits

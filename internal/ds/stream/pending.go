@@ -101,8 +101,29 @@ func (g *Group) Oldest(o Order, cutoffMs int64) iter.Seq2[Pending, int64] {
 	return g.oldest(o, ID{}, cutoffMs)
 }
 
+// NoteGone says that the stream no longer has these pending entries.
+func (g *Group) NoteGone(op *Op, ids []ID) {
+	if len(ids) == 0 {
+		return
+	}
+	if g.pending.gone == nil {
+		g.pending.gone = map[ID]bool{}
+	}
+	for _, id := range ids {
+		g.pending.gone[id] = true
+	}
+	if op.Undo != nil {
+		op.Undo.Push(g.forgetGone)
+	}
+}
+
+func (g *Group) forgetGone() {
+	g.pending.gone = nil
+	g.pending.root.loosen(byClaim)
+}
+
 // Claimable is Oldest by delivery. It passes over the entries that a trim has
-// taken without visiting them: they may stay pending for good.
+// taken, and those of NoteGone, without visiting them: they may stay pending for good.
 func (g *Group) Claimable(cutoffMs int64) iter.Seq2[Pending, int64] {
 	from := MaxID()
 	if g.stream.length > 0 {
@@ -113,7 +134,7 @@ func (g *Group) Claimable(cutoffMs int64) iter.Seq2[Pending, int64] {
 			from = minID(from, kept.id)
 		}
 	}
-	return g.oldest(ByDelivery, from, cutoffMs)
+	return g.oldest(byClaim, from, cutoffMs)
 }
 
 func (g *Group) oldest(o Order, from ID, cutoffMs int64) iter.Seq2[Pending, int64] {
@@ -172,6 +193,9 @@ func (g *Group) forget(op *Op, r *record) {
 	if op.Undo != nil {
 		old := g.unpack(r)
 		op.Undo.Push(func() { g.SetPending(&Op{}, old) })
+	}
+	if len(g.pending.gone) > 0 {
+		delete(g.pending.gone, r.id)
 	}
 	if r.holder >= firstConsumer {
 		g.numbered[r.holder-firstConsumer].pending--

@@ -33,7 +33,7 @@ func (h heldEntry) rank(o Order) int64 {
 	}
 	dead := h.state != Redriven && (h.state == Fatal || h.deliveries >= 4)
 	switch {
-	case o == ByDelivery:
+	case o == ByDelivery || o == byClaim:
 		return h.stamp
 	case dead == (o == ByDeadLetter):
 		return due

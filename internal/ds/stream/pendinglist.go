@@ -12,6 +12,7 @@ type pendingList struct {
 	top    ID           // no record is above this
 	count  int
 	policy Policy
+	gone   map[ID]bool // see Group.NoteGone; soft
 	spare  []record    // the array of a leaf that emptied
 	queue  []candidate // scratch for oldest
 }
@@ -47,7 +48,7 @@ const (
 )
 
 func newPendingNode(low ID) *pendingNode {
-	return &pendingNode{low: low, earliest: [orders]int64{Never, Never, Never}}
+	return &pendingNode{low: low, earliest: [orders]int64{Never, Never, Never, Never}}
 }
 
 func (n *pendingNode) records() []record { return n.array[n.start:] }
@@ -360,7 +361,7 @@ func (l *pendingList) shrinkRoot() {
 	if l.root.shared {
 		array = nil
 	}
-	*l.root = pendingNode{earliest: [orders]int64{Never, Never, Never}, array: array}
+	*l.root = pendingNode{earliest: [orders]int64{Never, Never, Never, Never}, array: array}
 	l.top, l.spare, l.queue = ID{}, nil, nil
 }
 

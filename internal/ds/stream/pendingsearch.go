@@ -10,12 +10,13 @@ const (
 	ByDelivery   Order = iota // when it was last delivered, released entries first
 	ByRedelivery              // when the group's policy hands it out again
 	ByDeadLetter              // when the group's policy gives up on it
+	byClaim                   // ByDelivery, without the entries that are known to be gone
 	orders
 )
 
 // keys returns r's time in each order.
 func (p *Policy) keys(r *record) [orders]int64 {
-	keys := [orders]int64{r.stamp, Never, Never}
+	keys := [orders]int64{r.stamp, Never, Never, r.stamp}
 	if r.holder == uint32(Redriven) {
 		keys[ByRedelivery] = r.stamp
 		return keys
@@ -54,15 +55,18 @@ func (p *Policy) wait(deliveries uint32) int64 {
 
 func (l *pendingList) setPolicy(p Policy) {
 	l.policy = p
-	if l.count > 0 {
-		l.root.loosen()
-	}
+	l.root.loosen(ByRedelivery)
+	l.root.loosen(ByDeadLetter)
 }
 
-func (n *pendingNode) loosen() {
-	n.earliest[ByRedelivery], n.earliest[ByDeadLetter] = math.MinInt64, math.MinInt64
+// loosen forgets the bounds of an order in which keys may have fallen.
+func (n *pendingNode) loosen(o Order) {
+	if n == nil {
+		return
+	}
+	n.earliest[o] = math.MinInt64
 	for _, child := range n.children {
-		child.loosen()
+		child.loosen(o)
 	}
 }
 
@@ -154,6 +158,9 @@ func (l *pendingList) oldest(o Order, from ID, cutoff int64, yield func(r *recor
 		records := c.node.records()
 		for i := range records {
 			key := l.policy.keys(&records[i])[o]
+			if o == byClaim && l.gone[records[i].id] {
+				continue
+			}
 			if least = min(least, key); key <= cutoff && !records[i].id.Less(from) {
 				l.push(candidate{key: key, id: records[i].id, record: &records[i]})
 			}

@@ -12,12 +12,13 @@
 //     [Op.Undo], costs in proportion to it. Inverses run newest first.
 //   - After Clone either copy may change while another goroutine reads the other.
 //   - Methods that take no Op write nothing, except [Group.Oldest],
-//     [Group.Claimable] and [Group.NextRelease]. Those, the plans and
+//     [Group.Claimable] and [Group.NextRelease]. Those, the plans, bookmarks and
 //     [Stream.Full] change only soft state: caches that never decide what the
 //     stream holds.
 package stream
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unsafe"
@@ -43,6 +44,7 @@ type Stream struct {
 	drainedBytes int    // the size of the last tail to empty, which the next will likely reach
 	appends      int64  // rises with each append
 	epoch        uint64 // rises to void the groups' unread counts
+	bookmarks    map[string]ID
 }
 
 // An owner marks the memory that one copy of a stream may change in place.
@@ -65,6 +67,7 @@ func (s *Stream) Clone() *Stream {
 	c := *s
 	s.owner, c.owner = new(owner), new(owner)
 	c.segments = slices.Clone(s.segments)
+	c.bookmarks = maps.Clone(s.bookmarks)
 	c.tail = s.tail.clipped()
 	c.groups = make([]*Group, len(s.groups))
 	for i, g := range s.groups {
@@ -106,13 +109,34 @@ func (s *Stream) Counters() Counters { return s.counters }
 // SetCounters replaces the counters, which must cover the entries. No group
 // is left having read more entries than were added.
 func (s *Stream) SetCounters(op *Op, c Counters) {
-	set(op, &s.counters, c)
+	rewinds := c.LastID.Less(s.counters.LastID) // so that an ID may be used again
+	if set(op, &s.counters, c); rewinds {
+		set(op, &s.bookmarks, nil)
+	}
 	for _, g := range s.groups {
+		if rewinds {
+			g.forgetGone()
+		}
 		if g.entriesRead > c.Added {
 			set(op, &g.entriesRead, c.Added)
 		}
 	}
 	s.resetSoftState(op)
+}
+
+// Bookmark returns the ID below which the named search has nothing to find.
+func (s *Stream) Bookmark(search string) ID { return s.bookmarks[search] }
+
+// SetBookmark sets what Bookmark returns, until it is forgotten.
+func (s *Stream) SetBookmark(op *Op, search string, id ID) {
+	const maxBookmarks = 1024
+	if s.bookmarks == nil || len(s.bookmarks) > maxBookmarks {
+		s.bookmarks = map[string]ID{}
+	}
+	s.bookmarks[search] = id
+	if op.Undo != nil {
+		op.Undo.Push(func() { delete(s.bookmarks, search) })
+	}
 }
 
 // Settings returns the stream's settings, which the caller must not change.

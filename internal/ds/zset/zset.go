@@ -51,6 +51,17 @@ func (s *Set) Clone() Set {
 	return c
 }
 
+// Slice returns a set of the members of ranks [from, to). It may be a Clone.
+func (s *Set) Slice(from, to int) Set {
+	if 3*(to-from) < 2*s.Len() {
+		return Collect(s.Ascend(from, to))
+	}
+	c := s.Clone()
+	c.DeleteRange(to, c.Len())
+	c.DeleteRange(0, from)
+	return c
+}
+
 // Bytes estimates the memory held.
 func (s *Set) Bytes() int {
 	const setBytes = 80

@@ -15,7 +15,7 @@ func bitmapFamily() Family {
 			DEL <bitmap>
 			2* SETRANGE <bitmap> (<150..300>|<4000..9000>) <val>
 			COPY <bitmap> <bitmap> REPLACE
-			ours: PEXPIRE <bitmap> <1..500>
+			ours: PEXPIRE <bitmap> <soon>
 			2* BITCOUNT <bitmap>; SETBIT $1 <bit> (0|1); BITCOUNT $1
 			4* SETBIT <bitmap> <bit> (0|1)
 			GETBIT <bitmap> <bit>

@@ -13,7 +13,7 @@ func hashFamily() Family {
 
 			6* (HSET|HSET|HMSET) <hash> {<field> <val>}
 			2* DEL <hash>; HSET $1 {1..20: <field> <val>}
-			ours: PEXPIRE <hash> <1..500>
+			ours: PEXPIRE <hash> <soon>
 			HSETNX <hash> <field> <val>
 			3* HSETEX <hash> [FNX|FXX] [<expiry>|KEEPTTL] <pairs>
 			HSETEX <hash> <pairs> [<expiry>|KEEPTTL] [FNX|FXX]

@@ -12,7 +12,7 @@ func hllFamily() Family {
 			2* PFMERGE <hll> [{<hll>}]
 			PFADD <hll> {1500..2500: <1..99999>}
 			COPY <hll> <hll> REPLACE
-			ours: PEXPIRE <hll> <1..500>
+			ours: PEXPIRE <hll> <soon>
 			GET <hll>
 			DEL <hll>
 			exact: SET text <val>; (PFADD|PFCOUNT|PFMERGE) text <hll>

@@ -12,6 +12,7 @@ func setFamily() Family {
 			4* SREM <set> {<member>}
 			3* SMOVE <set> <set> <member>
 			DEL <set>
+			ours: PEXPIRE <set> <soon>
 			SCARD <set>
 			SISMEMBER <set> <member>
 			SMISMEMBER <set> {<member>}

@@ -28,6 +28,7 @@ func zsetFamily() Family {
 			ZADD <zset> {20..200: <-99..99> m<1..400>}
 			3* ZINCRBY <zset> <score> <member>
 			3* ZREM <zset> {<member>|m<1..400>}
+			ours: PEXPIRE <input> <soon>
 			ZCARD <zset>
 			ZSCORE <zset> <member>
 			ZMSCORE <zset> {<member>}
