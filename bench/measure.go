@@ -85,6 +85,8 @@ func (s *server) checkReplies(w *workload, ops int) error {
 	return nil
 }
 
+func (o *options) warmUp() time.Duration { return min(o.duration/5, time.Second) }
+
 // underLoad measures the rate of a workload, or its latency if it is paced.
 func underLoad(s *server, w *workload) ([]figure, error) {
 	l, err := newLoad(s, w, unlimited)
@@ -92,7 +94,7 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.runFor(min(s.duration/5, time.Second)); err != nil {
+	if err := l.runFor(s.warmUp()); err != nil {
 		return nil, err
 	}
 	disturbed := make(chan error, 1)

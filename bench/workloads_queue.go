@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -133,13 +134,33 @@ func latencyWorkloads() []workload {
 		paced("latency-steady", ""),
 		// Without the swap, millrace would write only the keys that have changed.
 		paced("latency-checkpoint", "SWAPDB 1 2; BGREWRITEAOF", byTens(5*million, "MSET", "k#{seq} {seq}")),
-		paced("latency-expiry", "", repeated{million, "SET k{seq} {seq} PX 4000"}),
+		paced("latency-expiry", "").with("latency-expiry", func(w *workload) { w.measure, w.atLeast = expiringTogether, 6*time.Second }),
 		paced("latency-delete", "DEL huge", byTens(5*million, "SADD huge", "m#{seq}")),
 		// Starts just short of 2^22 keys, where hash tables double.
 		paced("latency-resize", "", byTens(4_180_000, "MSET", "k#{seq} {seq}")).with("latency-resize", func(w *workload) {
 			w.alongside = byTens(0, "MSET", "n#{seq} 1").op
 		}),
 	}
+}
+
+// expiringTogether has a million keys expire at one moment of the timed run. It
+// sets them twice, the first time to learn how long that takes.
+func expiringTogether(s *server, w *workload) ([]figure, error) {
+	const set = "SET k{seq} {seq}"
+	seconds, err := timed(func() error { return s.repeat(repeated{million, set}, 100, w) })
+	if err != nil {
+		return nil, err
+	}
+	deadline := time.Now().Add(time.Duration((2*seconds + 2) * float64(time.Second)))
+	if err := s.repeat(repeated{million, fmt.Sprint(set, " PXAT ", deadline.UnixMilli())}, 100, w); err != nil {
+		return nil, err
+	}
+	lead := s.warmUp() + 200*time.Millisecond
+	if time.Until(deadline) < lead {
+		return nil, errors.New("the keys were due before the run began")
+	}
+	time.Sleep(time.Until(deadline) - lead)
+	return underLoad(s, w)
 }
 
 // scaleWorkloads come at a tenth of the size too, and should cost the same there.
