@@ -211,7 +211,7 @@ func baseToString(s *State, args Args) Value {
 
 func baseUnpack(s *State, args Args) Value {
 	t := s.TableArg(args, 1)
-	first, last := s.OptionalInt(args, 2, 1), s.OptionalInt(args, 3, t.Len())
+	first, last := s.OptionalInt(args, 2, 1), s.OptionalInt(args, 3, s.Len(t))
 	if last-first >= s.Limits.Values {
 		s.Errorf("too many results to unpack")
 	}

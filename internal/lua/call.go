@@ -4,6 +4,7 @@ package lua
 func (s *State) Call(fn Value, args ...Value) Value {
 	s.pushNativeFrame()
 	v := s.callForOne(fn, args...)
+	s.rethrow()
 	s.frame = s.frame.caller
 	return v
 }
@@ -28,10 +29,11 @@ func (s *State) pushCall(fn Value, args []Value) (at int) {
 	return at
 }
 
+// callForOne returns the first result, unless the call ends in Raise.
 func (s *State) callForOne(fn Value, args ...Value) (first Value) {
 	at := s.pushCall(fn, args)
 	if !s.callPushed(at) {
-		panic(s.takeRaised())
+		return marker(tagRaised)
 	}
 	if s.top > at {
 		first = s.stack[at]
@@ -82,8 +84,8 @@ const (
 // begin starts a call of the value at a slot with the arguments up to end.
 func (s *State) begin(at, end int, wanted, register uint8) called {
 	s.top = end
-	if s.stack[at].n != tagFunction {
-		s.redirect(at, register)
+	if s.stack[at].n != tagFunction && !s.redirect(at, register) {
+		return calledRaise
 	}
 	fn := s.stack[at].function()
 	s.Work(1 + (s.top-at)>>3)
@@ -98,16 +100,18 @@ func (s *State) begin(at, end int, wanted, register uint8) called {
 }
 
 // redirect turns a call of what is not a function into one of its __call
-// metamethod, of which it becomes the first argument.
-func (s *State) redirect(at int, register uint8) {
+// metamethod, of which it becomes the first argument, or else raises an error.
+func (s *State) redirect(at int, register uint8) (callable bool) {
 	v := s.stack[at]
 	handler := s.metamethod(v, eventCall)
 	if handler.n != tagFunction {
 		s.typeError("call", v, register)
+		return false
 	}
 	s.Push(Value{})
 	copy(s.stack[at+1:s.top], s.stack[at:])
 	s.stack[at] = handler
+	return true
 }
 
 // enter makes f the running frame, for the call that lies from f.result to top.
@@ -179,8 +183,8 @@ func (s *State) end(first int, count uint8) int {
 func (s *State) tailCall(f *frame, in *instruction) called {
 	at := f.base + int(in.a)
 	s.top = s.end(at+1, in.b)
-	if s.stack[at].n != tagFunction {
-		s.redirect(at, in.a)
+	if s.stack[at].n != tagFunction && !s.redirect(at, in.a) {
+		return calledRaise
 	}
 	fn := s.stack[at].function()
 	if fn.proto == nil {

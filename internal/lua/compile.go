@@ -102,6 +102,7 @@ func (u *unit) function(tree *syntax.Function) *proto {
 }
 
 func (g *generator) emit(in instruction) int {
+	g.state.Work(1)
 	g.code = append(g.code, in)
 	g.proto.lines = append(g.proto.lines, int32(g.line))
 	return len(g.code) - 1

@@ -16,6 +16,7 @@
 //   - Tables of up to 256 hashed keys iterate in the reference
 //     implementation's order, and # picks the same border.
 //
-// Inside a run, errors are panics, which pcall and Run recover; native
-// functions raise them with Errorf and its kin. A State is for one goroutine.
+// An error of the machine's, or one that a native function returns from Raise,
+// reaches pcall by returns. Errorf and its kin panic instead, which is easier
+// and slower. A State is for one goroutine.
 package lua

@@ -90,9 +90,26 @@ func (s *State) takeRaised() (err *Error) {
 	return err
 }
 
-// Errorf raises a message that starts with the script's position.
+// rethrow turns an error that is on its way from Raise into a panic.
+func (s *State) rethrow() {
+	if s.raised != nil {
+		panic(s.takeRaised())
+	}
+}
+
+// Raisef is Raise for a message that starts with the script's position.
+func (s *State) Raisef(format string, args ...any) Value {
+	return s.fault(fmt.Sprintf(format, args...))
+}
+
+func (s *State) fault(message string) Value {
+	return s.Raise(s.located(s.frame.position(), String(message)))
+}
+
+// Errorf is Raisef that does not return.
 func (s *State) Errorf(format string, args ...any) {
-	s.Throw(s.located(s.frame.position(), String(fmt.Sprintf(format, args...))))
+	s.Raisef(format, args...)
+	s.rethrow()
 }
 
 // ArgError raises an error about the running native function's nth argument.
@@ -125,15 +142,15 @@ func (f *frame) calling() (uint8, bool) {
 // noRegister stands for an operand that the script has no name for.
 const noRegister = 255
 
-// typeError reports that v, from a register of the running instruction, does
-// not support an action.
-func (s *State) typeError(action string, v Value, register uint8) {
+// typeError raises the error that v, from a register of the running
+// instruction, does not support an action.
+func (s *State) typeError(action string, v Value, register uint8) Value {
 	if f := s.frame; f.function != nil && f.at.op != opIterate {
 		if o, ok := f.function.proto.operandName(f.at, register); ok {
-			s.Errorf("attempt to %s %s '%s' (a %s value)", action, o.kind, o.name, v.Type())
+			return s.fault("attempt to " + action + " " + o.kind + " '" + o.name + "' (a " + v.Type().String() + " value)")
 		}
 	}
-	s.Errorf("attempt to %s a %s value", action, v.Type())
+	return s.fault("attempt to " + action + " a " + v.Type().String() + " value")
 }
 
 // Try runs f, and returns the error that it raises, if any, with the stack as

@@ -4,6 +4,8 @@ package lua
 // needs a metamethod, fails, or has used up the work quantum. It leaves f.at
 // at the instruction to go on after. A metamethod can move the stack, so
 // results are stored through s.stack, not r.
+//
+// It and the operators that it calls Raise their errors, and then give up.
 func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
 	s.Work(0) // even code with no loop or call can compare long strings for hours
 	a := f.base + int(in.a)
@@ -64,8 +66,9 @@ func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
 	case opLength:
 		if r[in.b].n != tagTable {
 			s.typeError("get length of", r[in.b], in.b)
+			return
 		}
-		v = Int(r[in.b].table().Len())
+		v = Int(s.Len(r[in.b].table()))
 	case opConcat:
 		v = s.concat(f.base, in.b, in.c)
 
@@ -80,7 +83,9 @@ func (s *State) fallback(f *frame, in *instruction, r *[windowSize]Value) {
 		f.at = in.branch(s.test(in, r[in.a], r[in.b]))
 		return
 	}
-	s.stack[a] = v
+	if s.raised == nil {
+		s.stack[a] = v
+	}
 }
 
 func (s *State) test(in *instruction, a, b Value) bool {
@@ -90,15 +95,15 @@ func (s *State) test(in *instruction, a, b Value) bool {
 	case opEqK:
 		return s.equal(a, in.k)
 	case opLt:
-		return s.Less(a, b)
+		return s.less(a, b)
 	case opLe:
 		return s.lessOrEqual(a, b)
 	case opLtK:
-		return s.Less(a, in.k)
+		return s.less(a, in.k)
 	case opLeK:
 		return s.lessOrEqual(a, in.k)
 	case opGtK:
-		return s.Less(in.k, a)
+		return s.less(in.k, a)
 	}
 	return s.lessOrEqual(in.k, a)
 }
@@ -108,7 +113,8 @@ func (s *State) coerceRange(r []Value) {
 	for i, what := range [...]string{"initial value", "limit", "step"} {
 		f, ok := s.ToNumber(r[i])
 		if !ok {
-			s.Errorf("'for' %s must be a number", what)
+			s.Raisef("'for' %s must be a number", what)
+			return
 		}
 		r[i] = Number(f)
 	}

@@ -1,6 +1,9 @@
 package lua
 
-import "errors"
+import (
+	"errors"
+	"iter"
+)
 
 // ErrMemory aborts a run that holds more than Limits.Memory.
 var ErrMemory = errors.New("not enough memory")
@@ -84,17 +87,20 @@ func (s *State) census(pending int) {
 	for _, v := range s.Globals.All {
 		c.value(v)
 	}
-	for len(c.queue) > 0 {
-		last := len(c.queue) - 1
-		v := c.queue[last]
-		c.queue = c.queue[:last]
-		c.contents(v)
-	}
+	c.reach(s.Kept)
 	s.work -= c.bytes / bytesPerWork
 	s.reachable, s.censusAt, s.nextCensus = c.bytes, s.allocated, s.allocated
 	s.checkMemory(c.bytes)
 	// The floor keeps a script that sits near the limit from counting forever.
 	s.nextCensus += max(s.Limits.Memory-c.bytes, s.Limits.Memory/8)
+}
+
+// Measure returns the bytes that values reach.
+func (s *State) Measure(values iter.Seq[Value]) int {
+	s.epoch++
+	c := counter{epoch: s.epoch}
+	c.reach(values)
+	return c.bytes
 }
 
 // Allocated returns the bytes that the current or last run has allocated.
@@ -113,6 +119,21 @@ type counter struct {
 	bytes   int
 	queue   []Value // counted, but not yet their contents
 	strings map[Value]struct{}
+}
+
+// reach counts roots, which may be nil, and all that can be reached.
+func (c *counter) reach(roots iter.Seq[Value]) {
+	if roots != nil {
+		for v := range roots {
+			c.value(v)
+		}
+	}
+	for len(c.queue) > 0 {
+		last := len(c.queue) - 1
+		v := c.queue[last]
+		c.queue = c.queue[:last]
+		c.contents(v)
+	}
 }
 
 // first reports whether this census meets an object for the first time.

@@ -56,7 +56,11 @@ func (s *State) get(t *Table, key Value) Value {
 }
 
 // Index returns object[key], with metamethods.
-func (s *State) Index(object, key Value) Value { return s.index(object, key, noRegister) }
+func (s *State) Index(object, key Value) Value {
+	v := s.index(object, key, noRegister)
+	s.rethrow()
+	return v
+}
 
 func (s *State) index(object, key Value, register uint8) Value {
 	for range maxDelegation {
@@ -73,12 +77,11 @@ func (s *State) index(object, key Value, register uint8) Value {
 		case handler.IsNil() && object.n == tagTable:
 			return Value{}
 		case handler.IsNil():
-			s.typeError("index", object, register)
+			return s.typeError("index", object, register)
 		}
 		object, register = handler, noRegister
 	}
-	s.Errorf("loop in gettable")
-	return Value{}
+	return s.fault("loop in gettable")
 }
 
 // field is index for a constant name, which it need not hash while it follows
@@ -100,10 +103,12 @@ func (s *State) assign(object, key, v Value, register uint8) {
 		handler := s.metamethod(object, eventNewIndex)
 		if t := object.Table(); t != nil {
 			if t.frozen {
-				s.Errorf(errFrozen)
+				s.fault(errFrozen)
+				return
 			}
 			if problem := keyProblem(key); problem != "" {
-				s.Errorf("%s", problem)
+				s.fault(problem)
+				return
 			}
 			if handler.IsNil() || !s.get(t, key).IsNil() {
 				s.store(t, key, v)
@@ -116,10 +121,11 @@ func (s *State) assign(object, key, v Value, register uint8) {
 			return
 		case handler.IsNil():
 			s.typeError("index", object, register)
+			return
 		}
 		object, register = handler, noRegister
 	}
-	s.Errorf("loop in settable")
+	s.fault("loop in settable")
 }
 
 func arithmetic(op opcode, x, y float64) float64 {
@@ -171,7 +177,7 @@ func (s *State) arithmetic(op opcode, x, y Value, xRegister, yRegister uint8) Va
 		if xNumeric {
 			x, xRegister = y, yRegister
 		}
-		s.typeError("perform arithmetic on", x, xRegister)
+		return s.typeError("perform arithmetic on", x, xRegister)
 	}
 	return s.callForOne(handler, x, y)
 }
@@ -194,10 +200,13 @@ func (s *State) concat(base int, first, last uint8) Value {
 			if !x.IsText() {
 				last--
 			}
-			s.typeError("concatenate", r[last], last)
+			return s.typeError("concatenate", r[last], last)
 		}
 		last--
 		v := s.callForOne(handler, x, y)
+		if s.raised != nil {
+			return v
+		}
 		s.stack[base+int(last)] = v
 	}
 	return s.stack[base+int(first)]
@@ -223,10 +232,17 @@ func (s *State) equal(x, y Value) bool {
 
 // Less returns x < y, with metamethods.
 func (s *State) Less(x, y Value) bool {
-	switch {
-	case x.IsNumber() && y.IsNumber():
+	if x.IsNumber() && y.IsNumber() {
 		return x.Float() < y.Float()
-	case x.IsString() && y.IsString():
+	}
+	holds := s.less(x, y)
+	s.rethrow()
+	return holds
+}
+
+// less returns x < y for operands that are not both numbers.
+func (s *State) less(x, y Value) bool {
+	if x.IsString() && y.IsString() {
 		s.work -= len(x.str()) / bytesPerWork
 		return x.str() < y.str()
 	}
@@ -240,7 +256,7 @@ func (s *State) Less(x, y Value) bool {
 // lessOrEqual returns x <= y for operands that are not both numbers.
 func (s *State) lessOrEqual(x, y Value) bool {
 	if x.IsString() && y.IsString() {
-		return !s.Less(y, x)
+		return !s.less(y, x)
 	}
 	if holds, handled := s.compareBy(eventLe, x, y); handled {
 		return holds
@@ -257,7 +273,8 @@ func (s *State) orderError(x, y Value) {
 		s.pushNativeFrame() // so that the message has no position
 	}
 	if x.Type() == y.Type() {
-		s.Errorf("attempt to compare two %s values", x.Type())
+		s.fault("attempt to compare two " + x.Type().String() + " values")
+	} else {
+		s.fault("attempt to compare " + x.Type().String() + " with " + y.Type().String())
 	}
-	s.Errorf("attempt to compare %s with %s", x.Type(), y.Type())
 }

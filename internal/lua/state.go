@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"iter"
 	"maps"
 	"slices"
 )
@@ -44,6 +45,9 @@ type State struct {
 	// Interrupt, if set, is called every so often during a long run. An error
 	// from it aborts the run.
 	Interrupt func() error
+	// Kept, if set, yields the values that the host keeps between runs. What
+	// they reach counts towards Limits.Memory.
+	Kept iter.Seq[Value]
 
 	heap
 	goDepth       int
@@ -138,7 +142,7 @@ func (s *State) Protect(run func()) (err error) {
 		default:
 			panic(r)
 		}
-		s.frame, s.top, s.goDepth, s.text = main, 0, 0, s.text[:0]
+		s.frame, s.top, s.goDepth, s.text, s.raised = main, 0, 0, s.text[:0], nil
 		for _, reset := range s.resets {
 			reset()
 		}

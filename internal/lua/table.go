@@ -94,7 +94,7 @@ func (t *Table) endsInArray() bool {
 }
 
 // Len returns #t.
-func (t *Table) Len() int {
+func (s *State) Len(t *Table) int {
 	if t.endsInArray() {
 		return len(t.array)
 	}
@@ -105,6 +105,7 @@ func (t *Table) Len() int {
 		for present, absent = size, size+1; !t.At(absent).IsNil(); present, absent = absent, absent*2 {
 			if absent > 1<<30 { // only a table built to overflow the search gets here
 				for present = 0; !t.At(present + 1).IsNil(); {
+					s.Work(1)
 					present++
 				}
 				return present

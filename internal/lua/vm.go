@@ -35,7 +35,9 @@ func (s *State) execute() (yielded bool) {
 				return false
 			}
 		default:
-			s.fallback(f, in, r)
+			if s.fallback(f, in, r); s.raised != nil {
+				return false
+			}
 		}
 		if outcome >= calledYield {
 			return outcome == calledYield

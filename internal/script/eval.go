@@ -32,12 +32,8 @@ func (s *Scripts) compileScript(tx *keyspace.Tx, text []byte) (*script, error) {
 	if s.evals == nil {
 		s.evals = newEvalMachine(tx, &s.run)
 	}
-	s.evals.configure(tx.Config, nil)
-	fn, err := s.evals.Compile("user_script", body)
-	if err != nil {
-		return nil, resp.Errorf("ERR Error compiling script (new function): %v", err)
-	}
-	return &script{program: program{digestOf(text), flags, s.evals, fn}, source: source}, nil
+	compiled := &script{program: program{name: digestOf(text), flags: flags, machine: s.evals}, source: source}
+	return compiled, s.run.compile(tx, &compiled.program, body)
 }
 
 // cached compiles a script into the cache.

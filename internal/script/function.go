@@ -146,7 +146,8 @@ func (s *Scripts) functionRestore(tx *keyspace.Tx, args [][]byte, w *resp.Writer
 	} else if err != nil {
 		return err
 	}
-	var add []*library
+	m := s.functionMachine(tx)
+	defer func() { m.staged = nil }()
 	seen := map[string]bool{}
 	for _, source := range sources {
 		l, err := s.compileNew(tx, source)
@@ -156,10 +157,10 @@ func (s *Scripts) functionRestore(tx *keyspace.Tx, args [][]byte, w *resp.Writer
 		if seen[l.name] || appending && hasLibrary(tx, l.name) {
 			return resp.Errorf("ERR Library %s already exists", l.name)
 		}
-		add, seen[l.name] = append(add, l), true
+		m.staged, seen[l.name] = append(m.staged, l), true
 	}
 	w.OK()
-	return s.replaceLibraries(tx, remove, add...)
+	return s.replaceLibraries(tx, remove, m.staged...)
 }
 
 func (s *Scripts) functionList(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {

@@ -28,6 +28,7 @@ type functionMachine struct {
 	*machine
 	compiled map[string]*library // by name; the metadata says whether one is current
 	loading  *library
+	staged   []*library // compiled for a FUNCTION RESTORE that is under way
 
 	// The machine's own globals are empty, and delegate to one of these.
 	whileLoading, whileRunning lua.Value
@@ -45,6 +46,7 @@ func newFunctionMachine(tx *keyspace.Tx, r *run) *functionMachine {
 	m.Globals = m.NewTable(0, 0)
 	m.Globals.SetMetatable(m.NewTable(0, 1))
 	m.Freeze(m.Globals)
+	m.Kept, m.shed = m.allBodies, m.dropLargest
 	return m
 }
 
@@ -95,17 +97,22 @@ func (m *functionMachine) compile(tx *keyspace.Tx, text []byte, interrupt func()
 	if err != nil {
 		return nil, err
 	}
-	m.configure(tx.Config, nil)
+	m.configure(tx.Config, interrupt)
 	top, err := m.Compile("user_function", body)
 	if err != nil {
+		if errors.Is(err, lua.ErrMemory) {
+			m.dropLargest()
+		}
 		return nil, resp.Errorf("ERR Error compiling function: %v", err)
 	}
 	l := &library{name: name, source: source, digest: digestOf(text), byName: map[string]*function{}}
-	m.loading, m.Interrupt = l, interrupt
+	m.loading = l
 	m.useGlobals(m.whileLoading)
 	err = m.Protect(func() { m.Call(top) })
 	m.useGlobals(m.whileRunning)
-	m.loading = nil
+	if m.loading = nil; errors.Is(err, lua.ErrMemory) {
+		m.dropLargest()
+	}
 
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
 		err = resp.Error(raisedText(raised.Value))

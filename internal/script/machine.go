@@ -19,6 +19,8 @@ type machine struct {
 	// keys and argv are a script's KEYS and ARGV. No script can keep anything,
 	// so every call uses the same two tables.
 	keys, argv *lua.Table
+	// shed, if set, frees memory after a run has needed too much.
+	shed func()
 }
 
 func newMachine(tx *keyspace.Tx, k kind, r *run, api lua.Library) *machine {
@@ -61,8 +63,7 @@ func missingGlobal(s *lua.State, args lua.Args) lua.Value {
 	if !args.At(2).IsText() {
 		s.Errorf("Second argument to luaProtectedTableError must be a string or number")
 	}
-	s.Errorf("Script attempted to access nonexistent global variable '%s'", args[1])
-	return lua.Nil()
+	return s.Raisef("Script attempted to access nonexistent global variable '%s'", args[1])
 }
 
 // pcall gives the text of an error table, since scripts written for Redis

@@ -104,6 +104,18 @@ func (r *run) execute(tx *keyspace.Tx, c call, w *resp.Writer) error {
 	return failure
 }
 
+// compile compiles a script, which may be killed meanwhile as if it were running.
+func (r *run) compile(tx *keyspace.Tx, p *program, body string) (err error) {
+	r.call = call{program: p}
+	defer func() { r.call = call{} }()
+	p.machine.configure(tx.Config, r.interrupt)
+	p.body, err = p.machine.Compile("user_script", body)
+	if _, faulty := errors.AsType[*lua.Error](err); faulty || errors.Is(err, lua.ErrMemory) {
+		return resp.Errorf("ERR Error compiling script (new function): %v", err)
+	}
+	return err
+}
+
 func (r *run) finish() {
 	const keptBytes, keptArgs = 64 << 10, 1024
 	r.countError("")
@@ -132,7 +144,9 @@ func (r *run) explain(err error) (aborted bool, reply error) {
 		r.passOn(raised.Value.Table())
 	} else {
 		if errors.Is(err, lua.ErrMemory) {
-			err = errTooBig
+			if err = errTooBig; r.machine.shed != nil {
+				r.machine.shed()
+			}
 		}
 		aborted, text, at = true, err.Error(), r.machine.AbortedAt()
 		r.engine.Logger.Warn("stopped and undid a script", "script", r.name, "reason", text)

@@ -90,6 +90,27 @@ func TestScriptPastALimitIsUndone(t *testing.T) {
 	c.Want("-ERR Error registering functions: ERR FUNCTION LOAD timeout", "FUNCTION", "LOAD", "#!lua name=l\nwhile true do end")
 }
 
+func TestCompilingIsBoundedInTime(t *testing.T) {
+	_, c := start(t, "lua-abort-time", "1")
+	c.Want("-ERR Script ran longer than lua-abort-time …", "SCRIPT", "LOAD", "local n"+strings.Repeat(" n = 1", 3_000_000))
+	c.Want(":1", "EVAL", "return 1", "0")
+}
+
+func TestLibrariesShareTheMemoryLimit(t *testing.T) {
+	_, c := start(t, "lua-max-memory", "4mb")
+	for _, name := range []string{"a", "b", "c"} {
+		c.Must("FUNCTION", "LOAD", fmt.Sprintf(`#!lua name=%s
+			local kept = {}
+			redis.register_function('%[1]s', function(_, args) kept[#kept + 1] = ('x'):rep(args[1]) return #kept end)`, name))
+	}
+	c.Want(":1", "FCALL", "a", "0", "3000000")
+	c.Want(":1", "FCALL", "b", "0", "10")
+	c.Want("-ERR Script needed more memory than lua-max-memory …", "FCALL", "c", "0", "2500000")
+	c.Want(":1", "FCALL", "c", "0", "2500000")
+	c.Want(":2", "FCALL", "b", "0", "10")
+	c.Want(":1", "FCALL", "a", "0", "10")
+}
+
 func TestFullMemory(t *testing.T) {
 	const set = "return redis.call('set', 'k', 'v')"
 	_, c := start(t)

@@ -100,6 +100,37 @@ func TestRedeliveryComesFirstAndOnTime(t *testing.T) {
 	q.want(`[["1-0", "c", :0, :2], ["2-0", "c", :40, :1], ["3-0", "c", :0, :1]]`, "XPENDING jobs g - + 9")
 }
 
+func TestClaimPassesOverDeletedEntriesUnlessTheyComeBack(t *testing.T) {
+	const claim = "XREADGROUP GROUP g c CLAIM 0 STREAMS jobs >"
+	q := startQueue(t, 4, "XREADGROUP GROUP g c STREAMS jobs >", "XDEL jobs 2")
+	q.wantIDs("1-0 3-0 4-0", q.do(claim))
+	q.Do("EVAL", "#!lua flags=atomic\nredis.call('xdel', 'jobs', 3) "+
+		"redis.call('xreadgroup', 'group', 'g', 'c', 'claim', 0, 'streams', 'jobs', '>') error('undo')", "0")
+	q.wantIDs("1-0 3-0 4-0", q.do(claim))
+	q.do("XDEL jobs 3 4")
+	q.wantIDs("1-0", q.do(claim))
+	q.do("XSETID jobs 4 MAXDELETEDID 0-1")
+	q.do("XSETID jobs 1")
+	q.do("XADD jobs 2 n again")
+	q.wantIDs("1-0 2-0", q.do(claim))
+}
+
+func TestRedriveGoesOnInASharedStream(t *testing.T) {
+	q := startQueue(t, 3, "XGROUP CREATE jobs other 0")
+	for _, group := range []string{"other", "g"} {
+		q.do("XGROUP CONFIG jobs " + group + " REDELIVER 10 MAXDELIVERIES 1 DEADLETTER dead")
+		q.do("XREADGROUP GROUP " + group + " c STREAMS jobs >")
+		q.pass(20)
+	}
+	q.do("XCLAIM jobs g c 0 1 FORCE RETRYCOUNT 0 JUSTID") // so its letter has to wait
+	q.want(":1", "XGROUP REDRIVE jobs g COUNT 1")
+	q.Do("EVAL", "#!lua flags=atomic\nredis.call('xack', 'jobs', 'g', 1) redis.call('xgroup', 'redrive', 'jobs', 'g') error('undo')", "0")
+	q.want(":1", "XGROUP REDRIVE jobs g")
+	q.do("XACK jobs g 1")
+	q.want(":1", "XGROUP REDRIVE jobs g")
+	q.want(":3", "XGROUP REDRIVE jobs other")
+}
+
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	q := startQueue(t, 1, "XGROUP CONFIG jobs g REDELIVER 100 BACKOFF 500")
 	for _, waitMs := range []int{100, 200, 400, 500, 500} {

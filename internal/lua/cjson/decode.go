@@ -39,6 +39,10 @@ type decoder struct {
 	token  token
 	start  int
 	scalar lua.Value
+
+	// raised is the first fault. Scripts often try to decode what may not be
+	// JSON, so it is returned, which is quicker than a panic.
+	raised lua.Value
 }
 
 func (c *codec) decode(s *lua.State, args lua.Args) lua.Value {
@@ -49,14 +53,19 @@ func (c *codec) decode(s *lua.State, args lua.Args) lua.Value {
 	}
 	d.advance()
 	v := d.value(1)
-	if d.advance() != end {
+	if !d.failed() && d.advance() != end {
 		d.expected("the end")
+	}
+	if d.failed() {
+		return d.raised
 	}
 	return v
 }
 
+func (d *decoder) failed() bool { return !d.raised.IsNil() }
+
 func (d *decoder) expected(what string) {
-	d.s.Errorf("Expected %s but found %s at character %d", what, d.token, d.start+1)
+	d.raised = d.s.Raisef("Expected %s but found %s at character %d", what, d.token, d.start+1)
 }
 
 // value decodes the value that starts with the current token.
@@ -67,6 +76,7 @@ func (d *decoder) value(depth int) lua.Value {
 	case objectBegin, arrayBegin:
 	default:
 		d.expected("value")
+		return lua.Nil()
 	}
 	if depth > d.maxDepth {
 		d.s.Errorf("Found too many nested data structures (%d) at character %d", depth, d.pos)
@@ -88,17 +98,20 @@ func (d *decoder) object(t *lua.Table, depth int) {
 	for ; ; d.advance() {
 		if d.token != text {
 			d.expected("object key string")
+			return
 		}
 		key := d.scalar
 		if d.advance() != colon {
 			d.expected("colon")
+			return
 		}
 		d.advance()
 		d.s.Set(t, key, d.value(depth+1))
-		if d.advance() == objectEnd {
+		if d.failed() || d.advance() == objectEnd {
 			return
 		} else if d.token != comma {
 			d.expected("comma or object end")
+			return
 		}
 	}
 }
@@ -114,10 +127,11 @@ func (d *decoder) array(t *lua.Table, depth int) {
 	}
 	for i := 1; ; i++ {
 		d.s.SetAt(t, i, d.value(depth+1))
-		if d.advance() == arrayEnd {
+		if d.failed() || d.advance() == arrayEnd {
 			return
 		} else if d.token != comma {
 			d.expected("comma or array end")
+			return
 		}
 		d.advance()
 	}

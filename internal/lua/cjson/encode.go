@@ -103,7 +103,7 @@ func (e *encoder) table(t *lua.Table, depth int) {
 	}
 	e.s.Work(t.Slots() / 8)
 	if meta := t.Metatable(); meta != nil && meta.Get(lua.String(arrayMark)).Truthy() {
-		e.array(t, t.Len(), depth)
+		e.array(t, e.s.Len(t), depth)
 	} else if length := e.arrayLength(t); length > 0 {
 		e.array(t, length, depth)
 	} else {

@@ -16,7 +16,7 @@ func tableSort(s *lua.State, args lua.Args) lua.Value {
 	if !args.At(2).IsNil() {
 		q.order = s.FunctionArg(args, 2)
 	}
-	q.sort(1, q.t.Len())
+	q.sort(1, s.Len(q.t))
 	return lua.Pushed()
 }
 

@@ -7,7 +7,7 @@ func tableLibrary() lua.Library {
 		"concat":   tableConcat,
 		"foreach":  tableForEach,
 		"foreachi": tableForEachIndex,
-		"getn":     func(s *lua.State, args lua.Args) lua.Value { return lua.Int(s.TableArg(args, 1).Len()) },
+		"getn":     func(s *lua.State, args lua.Args) lua.Value { return lua.Int(s.Len(s.TableArg(args, 1))) },
 		"insert":   tableInsert,
 		"maxn":     tableMaxN,
 		"remove":   tableRemove,
@@ -18,7 +18,7 @@ func tableLibrary() lua.Library {
 
 func tableConcat(s *lua.State, args lua.Args) lua.Value {
 	separator, t := s.OptionalString(args, 2, ""), s.TableArg(args, 1)
-	first, last := s.OptionalInt(args, 3, 1), s.OptionalInt(args, 4, t.Len())
+	first, last := s.OptionalInt(args, 3, 1), s.OptionalInt(args, 4, s.Len(t))
 	b := s.NewBuilder()
 	for i := first; i <= last; i++ {
 		s.Work(1)
@@ -47,7 +47,7 @@ func tableForEach(s *lua.State, args lua.Args) lua.Value {
 
 func tableForEachIndex(s *lua.State, args lua.Args) lua.Value {
 	t, visit := s.TableArg(args, 1), s.FunctionArg(args, 2)
-	for i := range t.Len() {
+	for i := range s.Len(t) {
 		if result := s.Call(visit, lua.Int(i+1), t.At(i+1)); !result.IsNil() {
 			return result
 		}
@@ -59,10 +59,10 @@ func tableInsert(s *lua.State, args lua.Args) lua.Value {
 	t := s.TableArg(args, 1)
 	switch len(args) {
 	case 2:
-		s.SetAt(t, t.Len()+1, args[1])
+		s.SetAt(t, s.Len(t)+1, args[1])
 	case 3:
 		position := s.IntArg(args, 2)
-		s.Move(t, position, t.Len(), +1)
+		s.Move(t, position, s.Len(t), +1)
 		s.SetAt(t, position, args[2])
 	default:
 		s.Errorf("wrong number of arguments to 'insert'")
@@ -72,7 +72,7 @@ func tableInsert(s *lua.State, args lua.Args) lua.Value {
 
 func tableRemove(s *lua.State, args lua.Args) lua.Value {
 	t := s.TableArg(args, 1)
-	last := t.Len()
+	last := s.Len(t)
 	position := s.OptionalInt(args, 2, last)
 	if position < 1 || position > last {
 		return lua.Pushed()
