@@ -20,7 +20,7 @@ import (
 // Server is a server that stops when its test ends.
 type Server struct {
 	t     testing.TB
-	clock *clock.Fake
+	clock *stridingClock
 	node  *servertest.Node
 	addr  string
 }
@@ -29,7 +29,8 @@ type Server struct {
 // in turn, as CONFIG SET takes them.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
-	fake := clock.NewFake(time.Now())
+	// Delays round up to a whole millisecond. From one, advancing by a delay reaches it.
+	fake := &stridingClock{Fake: clock.NewFake(time.Now().Truncate(time.Millisecond))}
 	n := servertest.Start(t, servertest.Options{Settings: settings, Clock: fake})
 	n.ListenAt = n.Addr()
 	return &Server{t: t, clock: fake, node: n, addr: n.Addr().String()}
@@ -42,7 +43,8 @@ func (s *Server) Addr() string { return s.addr }
 func (s *Server) Now() time.Time { return s.clock.Now() }
 
 // Advance moves the server's time on. Keys expire, blocked commands time out and
-// scheduled entries arrive only then, and before Advance returns.
+// scheduled entries arrive only then, and before Advance returns. More than an
+// hour passes in 3,600 steps, and what falls due within one happens at its end.
 func (s *Server) Advance(d time.Duration) { s.clock.Advance(d) }
 
 // Crash cuts the server's power and starts it again. Connections break, and

@@ -54,3 +54,17 @@ func BenchmarkStart(b *testing.B) {
 		millracetest.Start(b)
 	}
 }
+
+func TestAdvanceByYearsIsExactAtTheEnd(t *testing.T) {
+	const decade = 10 * 365 * 24 * time.Hour
+	s := millracetest.Start(t)
+	client := redis.NewClient(&redis.Options{Addr: s.Addr()})
+	t.Cleanup(func() { _ = client.Close() })
+	for name, delay := range map[string]time.Duration{"soon": time.Hour, "last": decade, "beyond": decade + time.Millisecond} {
+		client.Do(t.Context(), "XSCHEDULE", "jobs", "DELAY", delay.Milliseconds(), name, "f", "v")
+	}
+	s.Advance(decade)
+	if arrived, err := client.XLen(t.Context(), "jobs").Result(); arrived != 2 {
+		t.Errorf("%d entries arrived (%v), want 2", arrived, err)
+	}
+}

@@ -63,6 +63,23 @@ func TestClientInScripts(t *testing.T) {
 	}
 }
 
+func TestClientChecksCertificates(t *testing.T) {
+	t.Parallel()
+	pem, _ := selfSigned(t)
+	addr, _ := freePort(t)
+	_, port, _ := net.SplitHostPort(addr.String())
+	startBinary(t, t.TempDir(), "--port", "0", "--tls-port", port, "--requirepass", "pw",
+		"--tls-cert-file", pem, "--tls-key-file", pem, "--tls-ca-cert-file", pem)
+	for want, flags := range map[string][]string{
+		"PONG":              {"--cacert", pem, "--cert", pem, "--key", pem},
+		"unknown authority": {"--cert", pem},
+		"other.example":     {"--cacert", pem, "--cert", pem, "--sni", "other.example"},
+	} {
+		got, _ := pipeThrough(t, "PING", append([]string{binary(t), "cli", "-u", "rediss://" + addr.String()}, flags...)...)
+		wantWords(t, got, want)
+	}
+}
+
 func TestClientPrintsAsRedisCLI(t *testing.T) {
 	t.Parallel()
 	theirs, err := exec.LookPath(filepath.Join(filepath.Dir(os.Getenv("REDIS_SERVER")), "redis-cli"))

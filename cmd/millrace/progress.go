@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 // progress is a bar on standard error. It appears only on a terminal, and only
 // once the work has lasted long enough to wonder about.
 type progress struct {
+	out    io.Writer
 	mu     sync.Mutex
 	bar    *progressbar.ProgressBar
 	nextAt time.Time // of the next drawing; zero for never
@@ -23,9 +25,9 @@ type progress struct {
 
 func startProgress() *progress {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
-		return new(progress)
+		return &progress{out: os.Stderr}
 	}
-	return &progress{nextAt: time.Now().Add(300 * time.Millisecond)}
+	return &progress{out: os.Stderr, nextAt: time.Now().Add(300 * time.Millisecond)}
 }
 
 // watch returns the real disk, on which each read and write moves the bar to
@@ -45,7 +47,7 @@ func (p *progress) watch(measure func(vfs.Transfer) (label string, done, total i
 			return
 		}
 		if p.nextAt = time.Now().Add(100 * time.Millisecond); p.bar == nil {
-			p.bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(30),
+			p.bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(p.out), progressbar.OptionSetWidth(30),
 				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(true))
 		}
 		_ = p.bar.Set(int(min(99, 100*done/total))) // the work matters more than its picture
@@ -93,7 +95,7 @@ func (p *progress) Write(text []byte) (int, error) {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}
-	return os.Stderr.Write(text)
+	return p.out.Write(text)
 }
 
 func (p *progress) stop() {
