@@ -47,7 +47,7 @@ func (r role) passive() bool { return r >= handingOver }
 type member struct {
 	Cluster
 	role role
-	// changing is set while a change of role waits for a script, which it ends.
+	// changing is set while an entry or a change of role waits for a script, which it ends.
 	changing atomic.Bool
 	// waiting holds the clients whose next command waits for the node to catch
 	// up, or to finish handing over.
@@ -148,6 +148,15 @@ func (e *Engine) Position() *atomic.Uint64 {
 		_, c.position = e.gate.cut(e.tx.TakeEffects(), e.member.role.leads())
 	}
 	return c.position
+}
+
+// Committed returns a function that waits, outside the executor, until all that
+// the keyspace holds now is committed. It fails if that is dropped instead. It must
+// not be called in the middle of a transaction.
+func (e *Engine) Committed() (await func() error) {
+	broken := e.member.broken
+	index, _ := e.gate.cut(e.tx.TakeEffects(), false)
+	return func() error { return cmp.Or(broken, e.gate.await(index)) }
 }
 
 // StepDownWith is an [Offload] of work that may end this node's leadership. The

@@ -30,9 +30,10 @@ func (e *Engine) closeClients(which func(*Client) bool) {
 }
 
 // Apply has a follower replay the committed entry at position. Subscribers hear
-// its messages only if live is set.
+// its messages only if live is set. A script that has made the node busy is ended,
+// or it would hold up the cluster's writes, and this node's turn to lead.
 func (e *Engine) Apply(position uint64, effects []byte, live bool) error {
-	e.enterIdle()
+	e.enterToChange()
 	defer e.leave()
 	e.tx.Interest.Relayed = live
 	if err := e.tx.Replay(effects); err != nil {
@@ -88,6 +89,10 @@ func (e *Engine) Follow() (loading bool) {
 	}
 	return loading
 }
+
+// Interrupt ends any script and any loading, ahead of Stop, since the cluster's
+// workers may be waiting for them.
+func (e *Engine) Interrupt() { e.stopping.Store(true) }
 
 // FallBehind closes the clients that would go on waiting for news which a node
 // cut off from its cluster does not get.

@@ -32,6 +32,8 @@ type link struct {
 type lane struct {
 	queue chan *pb.Message
 	up    atomic.Bool
+	// sending is the message that is being written, if any.
+	sending atomic.Pointer[pb.Message]
 }
 
 // Connect keeps connections open to a node, unless it does already.
@@ -90,6 +92,11 @@ func (t *Transport) Send(m *pb.Message) bool {
 	}
 	if !lane.up.Load() {
 		return false
+	}
+	// Raft repeats a probe at each heartbeat, however long its entries take to send.
+	if s := lane.sending.Load(); len(s.GetEntries()) > 0 && m.GetType() == pb.MsgApp && len(m.GetEntries()) == len(s.GetEntries()) &&
+		m.GetTerm() == s.GetTerm() && m.GetIndex() == s.GetIndex() {
+		return true
 	}
 	select {
 	case lane.queue <- m:
@@ -168,9 +175,11 @@ func (t *Transport) drive(l *link, lane *lane) error {
 		select {
 		case err = <-silent:
 		case m := <-lane.queue:
+			lane.sending.Store(m)
 			if err = w.addMessage(m); err == nil && (len(lane.queue) == 0 || len(w.out) > stepBytes/4) {
 				err = w.flush()
 			}
+			lane.sending.Store(nil)
 		}
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -14,26 +15,21 @@ type ballast struct {
 	fs   vfs.FS
 	path string
 
-	mu    sync.Mutex
-	bytes int64
-}
-
-func (b *ballast) size() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.bytes
+	mu    sync.Mutex // serialises changes
+	bytes atomic.Int64
 }
 
 // hold makes the file about this large, or does without if it cannot.
 func (b *ballast) hold(bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if max(bytes-b.bytes, b.bytes-bytes) <= b.bytes/4 {
+	if held := b.bytes.Load(); max(bytes-held, held-bytes) <= held/4 {
 		return
 	}
-	if b.bytes = bytes; bytes == 0 || b.fs.Reserve(b.path, bytes) != nil {
-		b.bytes, _ = 0, b.remove()
+	if bytes == 0 || b.fs.Reserve(b.path, bytes) != nil {
+		bytes, _ = 0, b.remove()
 	}
+	b.bytes.Store(bytes)
 }
 
 func (b *ballast) remove() error {

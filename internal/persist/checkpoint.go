@@ -172,8 +172,10 @@ func (l *Log) checkpoint() error {
 
 // save makes snapshot the checkpoint.
 func (l *Log) save(snapshot *keyspace.Snapshot, at store.Point) error {
-	if err := l.Sync(); err != nil {
-		return err
+	if l.replica == nil { // a replica applies only what it has synced
+		if err := l.Sync(); err != nil {
+			return err
+		}
 	}
 	headStart := min(max(l.policy.stepBytes.Load(), minHeadStart), l.room.freeBytes.Load()/4)
 	l.pace.begin(l.store.LogBytes() + headStart)
@@ -229,5 +231,8 @@ func (l *Log) sweep(ownSnapshots int) error {
 	if l.checkpoints.unswept.Store(inUse); inUse {
 		return nil
 	}
-	return l.cache.Sweep()
+	// Removing gigabytes takes seconds, for which the next checkpoint cannot wait.
+	left, err := l.cache.SweepUntil(func() bool { return l.interrupted() != nil || l.store.LogBytes() > l.policy.logLimit() })
+	l.checkpoints.unswept.Store(left)
+	return err
 }

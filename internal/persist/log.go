@@ -66,9 +66,11 @@ func Open(fs vfs.FS, e *engine.Engine, tx *keyspace.Tx) (l *Log, err error) {
 	if l.store, err = store.Open(fs, cfg.Dir, options, tx.Replay); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(l.cache.Sweep(), l.ballast.remove()); err != nil {
+	left, err := l.cache.SweepUntil(func() bool { return true }) // the rest goes in the background
+	if err := cmp.Or(err, l.ballast.remove()); err != nil {
 		return nil, vfs.Close(l.store, err)
 	}
+	l.checkpoints.unswept.Store(left)
 	l.checkpoints.wasteful.Store(l.cache.Wasteful())
 	l.policy.observe(tx.Size())
 	l.survey()

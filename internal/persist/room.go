@@ -40,6 +40,12 @@ func (l *Log) Room() error {
 	return nil
 }
 
+// Fits reports whether the log can grow by so much, and still go round.
+func (l *Log) Fits(bytes int64) bool {
+	grown := max(0, l.store.LogBytes()-max(0, l.room.surveyedAt.Load()))
+	return l.room.freeBytes.Load()+l.ballast.bytes.Load()-grown-bytes > l.store.SegmentBytes()
+}
+
 // survey shares out memory and disk according to the settings and what is left.
 func (l *Log) survey() {
 	r, cfg := &l.room, l.engine.Config()
@@ -63,7 +69,7 @@ func (l *Log) survey() {
 	// The next checkpoint may write this much before it frees anything.
 	rewrite := logBytes + l.store.Chain().Bytes()
 	data, segment := rewrite+l.cache.Stats().FileBytes, l.store.SegmentBytes()
-	available := free + l.ballast.size()
+	available := free + l.ballast.bytes.Load()
 	l.policy.stepBytes.Store(min(cfg.CheckpointLogBytes, budget/4, (available+data)/32, available/4))
 	r.overgrown.Store(l.checkpoints.failing() && logBytes > max(4*l.policy.logLimit(), budget))
 

@@ -26,9 +26,6 @@ const stampBytes = 8
 // Last implements [engine.Log].
 func (r *Replica) Last() uint64 { return r.log.Records().Start().Index }
 
-// Room implements [engine.Log].
-func (r *Replica) Room() error { return r.log.Room() }
-
 // Commit implements [engine.Cluster].
 func (r *Replica) Commit(effects []byte) (position uint64, err error) {
 	var data []byte
@@ -51,7 +48,11 @@ func (r *Replica) Commit(effects []byte) (position uint64, err error) {
 		if deposed() {
 			return 0, engine.ErrDeposed
 		}
-		if r.step(func() { err = r.raft.Propose(data) }); err != nil && r.err == nil {
+		// Raft copies a proposal, and no heartbeat leaves meanwhile. So it gets only as
+		// much as its flow control looks at, and observe gives the entry the whole.
+		r.proposal = data
+		r.step(func() { err = r.raft.Propose(data[:min(len(data), windowBytes)]) })
+		if r.proposal = nil; err != nil && r.err == nil {
 			r.changed.Wait()
 		}
 	}

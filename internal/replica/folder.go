@@ -25,8 +25,11 @@ func (r *Replica) openFolder() error {
 	// Until a node has met another or led, it has promised nothing, and the
 	// settings may still be put right.
 	saved := r.file.read()
-	if described == nil || len(saved.Folders) == 1 && saved.Term <= 1 {
+	if len(saved.Folders) <= 1 && saved.Term <= 1 {
 		return r.found()
+	} else if described == nil {
+		return vfs.Damaged(r.file.path(), 0, "it has outlived the log that it belongs to: "+
+			"RAFT REMOVE this node, and join with a new ID, an empty folder and --raft-join")
 	}
 	var members membership
 	if err := json.Unmarshal(described, &members); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/peer"
+	"go.etcd.io/raft/v3"
 )
 
 // A cluster's name comes from its founders' addresses, so it cannot tell one
@@ -45,16 +46,19 @@ func judge(own *state, retired []uint64, h peer.Hello) error {
 	differs := func(id uint64) bool {
 		return own.Folders[id] != "" && h.Folders[id] != "" && own.Folders[id] != h.Folders[id]
 	}
+	// Two that know each other may still have met different folders under a third ID.
+	acquainted := own.Folders[h.From] != "" && h.Folders[own.ID] != ""
 	switch {
 	case h.Cluster == "":
 		return peer.ErrNotAdded
-	case own.Cluster != "" && h.Cluster != own.Cluster, differs(h.From) && differs(own.ID), h.From == own.ID:
+	case own.Cluster != "" && h.Cluster != own.Cluster, differs(h.From) && differs(own.ID), h.From == own.ID,
+		h.From == raft.None, raft.IsLocalMsgTarget(h.From):
 		return errForeign
 	case differs(own.ID):
 		return errOwnID
 	case differs(h.From), slices.Contains(retired, h.From), h.Folders[h.From] == "":
 		return errUsedID
-	case slices.ContainsFunc(slices.Collect(maps.Keys(h.Folders)), differs):
+	case !acquainted && slices.ContainsFunc(slices.Collect(maps.Keys(h.Folders)), differs):
 		return errForeign
 	case own.Cluster == "" && !slices.Contains(h.Members, own.ID) && !slices.Contains(h.Retired, own.ID):
 		return peer.ErrNotAdded
@@ -73,7 +77,9 @@ func (r *Replica) Greet(h peer.Hello, dialled bool) error {
 		known := len(s.Folders)
 		if verdict = judge(s, retired, h); verdict == nil && !removed {
 			s.Cluster = h.Cluster
-			maps.Copy(s.Folders, h.Folders)
+			for id, token := range h.Folders {
+				s.Folders[id] = cmp.Or(s.Folders[id], token)
+			}
 		}
 		return len(s.Folders) > known
 	})

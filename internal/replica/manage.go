@@ -44,9 +44,7 @@ func (r *Replica) Remove(id uint64) error {
 		}
 		return nil
 	}
-	if id != r.id {
-		return r.change(pb.ConfChangeRemoveNode, id, "", check)
-	}
+	// Drained, the node that leaves has no entry that would cost the others its vote.
 	return r.drained(func() error { return r.change(pb.ConfChangeRemoveNode, id, "", check) })
 }
 
@@ -68,7 +66,7 @@ func (r *Replica) change(kind pb.ConfChangeType, id uint64, address string, chec
 		return err
 	}
 	term := r.serving
-	settled := func() bool { return r.applied >= r.changeAt || r.serving != term }
+	settled := func() bool { return r.canChange() || r.serving != term }
 	if r.await(settled); r.serving != term {
 		return engine.ErrDeposed
 	}
@@ -86,6 +84,10 @@ func (r *Replica) change(kind pb.ConfChangeType, id uint64, address string, chec
 	return nil
 }
 
+// canChange reports whether Raft knows the last change to be applied. Until then
+// it would silently make an empty entry of the next.
+func (r *Replica) canChange() bool { return r.raft.BasicStatus().Applied >= r.changeAt }
+
 func (r *Replica) propose(kind pb.ConfChangeType, id uint64, address string) error {
 	err := errClosed
 	r.step(func() {
@@ -101,7 +103,7 @@ func (r *Replica) propose(kind pb.ConfChangeType, id uint64, address string) err
 // the last look, so that it cannot hold up a majority.
 func (r *Replica) promoteLearner() {
 	needs := r.promoteAt
-	if r.promoteAt = r.commit; r.serving == 0 || r.applied < r.changeAt || r.handingOver {
+	if r.promoteAt = r.commit; r.serving == 0 || !r.canChange() || r.handingOver {
 		return
 	}
 	for _, s := range r.members().Members {
@@ -179,16 +181,41 @@ func (r *Replica) Transfer(id uint64) error {
 	})
 }
 
-// handOver has a leader that is about to stop pass the lead to the voter that is
-// furthest on, or at least answer the writes that it has taken.
+// TakeOver has a follower ask its leader for the lead, and returns once it takes writes.
+func (r *Replica) TakeOver() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch s, _ := r.members().find(r.id); {
+	case r.lead() == 0:
+		return r.leaderless()
+	case s.Learner:
+		return resp.Errorf("ERR node %d is still catching up", r.id)
+	}
+	r.step(func() { r.raft.TransferLeader(r.id) }) // a leader ignores it
+	if !r.awaitFor(patience, func() bool { return r.ready() == r.id }) {
+		return resp.Errorf("ERR node %d did not take over", r.id)
+	}
+	return nil
+}
+
+// heir returns the connected voter that is furthest on, or 0.
+func (r *Replica) heir() (heir uint64) {
+	for _, id := range r.members().voters() {
+		if id != r.id && r.connected(id) && (heir == 0 || r.progress(id).Match > r.progress(heir).Match) {
+			heir = id
+		}
+	}
+	return heir
+}
+
+// handOver has a leader that is about to stop pass the lead on, or at least
+// answer the writes that it has taken.
 func (r *Replica) handOver() {
 	r.mu.Lock()
-	leads := r.serving != 0
-	heirs := slices.DeleteFunc(r.members().voters(), func(id uint64) bool { return id == r.id || !r.connected(id) })
-	slices.SortStableFunc(heirs, func(a, b uint64) int { return cmp.Compare(r.progress(b).Match, r.progress(a).Match) })
+	leads, heir := r.serving != 0, r.heir()
 	r.mu.Unlock()
-	if leads && len(heirs) > 0 {
-		if err := r.Transfer(heirs[0]); err != nil {
+	if leads && heir != 0 {
+		if err := r.Transfer(heir); err != nil {
 			r.logger.Warn("could not hand over", "error", err)
 		}
 	} else if leads {

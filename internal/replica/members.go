@@ -47,6 +47,12 @@ func (m membership) ids(learners bool) (ids []uint64) {
 
 func (m membership) voters() []uint64 { return m.ids(false) }
 
+// hasDismissed reports whether a node has been removed, and may go. The last voter
+// but one may not, until the last has said that it knows: that may take its vote.
+func (m membership) hasDismissed(id uint64) bool {
+	return slices.Contains(m.Retired, id) && len(m.voters()) > 1
+}
+
 func (m membership) confState() *pb.ConfState {
 	return &pb.ConfState{Voters: m.voters(), Learners: m.ids(true)}
 }
@@ -123,9 +129,13 @@ func (r *Replica) connect() {
 		defer r.mu.Unlock()
 		r.awaitFor(1, func() bool { return len(members.Retired) == 0 })
 		for _, id := range members.Retired {
-			if r.transport.Disconnect(id); id == r.id {
-				r.stop(r.errRetired())
-			}
+			r.transport.Disconnect(id)
+		}
+		if members.hasDismissed(r.id) {
+			r.stop(r.errRetired())
+		} else if slices.Contains(members.Retired, r.id) {
+			r.transport.Disconnect(members.voters()[0]) // to be greeted anew
+			r.connect()
 		}
 	})
 }

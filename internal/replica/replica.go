@@ -10,12 +10,12 @@
 //     before it has been committed; so no later batch can commit past a hole.
 //   - A leader that steps down with uncommitted effects rebuilds its keyspace
 //     from its checkpoint and the committed log.
-//   - A term and vote are durable before any entry or message of that term.
+//   - A term and vote are durable before any entry, vote or call for votes of that term.
 //   - Only committed entries are applied, and only synced ones.
 //
 // Raft is stepped under mu by whichever goroutine has news for it, and nothing
 // waits for a peer, a sync or the executor there. One worker writes the log,
-// another applies it, and a third ticks. The executor may take mu.
+// another applies it, and a timer ticks. The executor may take mu.
 package replica
 
 import (
@@ -23,8 +23,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/engine"
@@ -41,6 +41,7 @@ const (
 
 	messageBytes  = 1 << 20
 	inflight      = 32
+	windowBytes   = inflight * messageBytes
 	applyingBytes = 4 << 20
 )
 
@@ -84,6 +85,8 @@ type Replica struct {
 	done            chan struct{} // closed once err is set
 	// leading is the engine's role. It belongs to the worker that applies.
 	leading bool
+	// crowded is set while the voters with room on their disks are no majority.
+	crowded atomic.Bool
 
 	mu sync.Mutex
 	// changed is broadcast at each tick, and whenever a wait may be over.
@@ -120,6 +123,12 @@ type Replica struct {
 	feeding map[uint64]uint64
 	// installing is the index of the snapshot that Raft has accepted last.
 	installing uint64
+	// proposal is the data of the entry that is being proposed.
+	proposal []byte
+	// stalled counts the ticks for which the log has stood short of what is committed.
+	stalled int
+	// full holds the peers whose disks are nearly full, by their last word.
+	full map[uint64]bool
 }
 
 // Open readies the node whose checkpoint log has loaded, founding a cluster if the
@@ -130,9 +139,10 @@ func Open(o Options) (_ *Replica, err error) {
 		id: uint64(cfg.RaftID), engine: o.Engine, log: o.Log, logger: o.Engine.Logger, hooks: o.Hooks,
 		self: Member{ID: uint64(cfg.RaftID), Address: cfg.Self().Address, ClientAddress: o.ClientAddress},
 		tick: time.Duration(cfg.RaftElectionMs) * time.Millisecond / electionTicks,
-		file: &stateFile{fs: o.FS, dir: cfg.Dir}, done: make(chan struct{}), feeding: map[uint64]uint64{},
+		file: &stateFile{fs: o.FS, dir: cfg.Dir, writing: make(chan struct{}, 1)},
+		done: make(chan struct{}), feeding: map[uint64]uint64{},
 		contacts: contacts{clientAddresses: map[uint64]string{}, foreign: map[uint64]bool{}},
-		reads:    newReads(),
+		reads:    newReads(), full: map[uint64]bool{},
 	}
 	r.changed.L = &r.mu
 	r.writes.init()
@@ -164,7 +174,7 @@ func Open(o Options) (_ *Replica, err error) {
 func (r *Replica) startRaft() (err error) {
 	start := r.log.Records().Start()
 	r.applied, r.appliedTerm, r.last = start.Index, start.Term, r.log.Last()
-	r.storage = storage{replica: r, log: r.log.Records(), cut: start.Index}
+	r.storage = storage{replica: r, log: r.log.Records(), cut: start.Index, written: r.last}
 	saved := r.file.read()
 	if r.term, r.commit = saved.Term, max(saved.Commit, start.Index); r.commit > r.last {
 		return vfs.Damaged(r.file.path(), 0, "entry %d is committed, but the log ends at %d", r.commit, r.last)
@@ -173,7 +183,7 @@ func (r *Replica) startRaft() (err error) {
 		ID: r.id, ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks,
 		Storage: &r.storage, Applied: r.applied, AsyncStorageWrites: true,
 		MaxSizePerMsg: messageBytes, MaxCommittedSizePerReady: applyingBytes,
-		MaxInflightMsgs: inflight, MaxInflightBytes: inflight * messageBytes,
+		MaxInflightMsgs: inflight, MaxInflightBytes: windowBytes,
 		CheckQuorum: true, PreVote: true, ReadOnlyOption: raft.ReadOnlySafe,
 		DisableProposalForwarding: true, StepDownOnRemoval: true, Logger: raftLogger{r.logger},
 	})
@@ -192,12 +202,12 @@ func (r *Replica) Start() error {
 	if !r.await(func() bool { return r.applied >= commit }) {
 		return r.err
 	}
-	if slices.Contains(r.members().Retired, r.id) {
+	if r.members().hasDismissed(r.id) {
 		return r.errRetired()
 	}
 	r.started = true
 	r.transport.Start(r)
-	r.running.Go(r.runClock)
+	r.engine.Clock.AfterFunc(r.tick, r.onTick)
 	r.connect()
 	if voters := r.members().voters(); len(voters) == 1 && voters[0] == r.id {
 		r.step(func() { _ = r.raft.Campaign() }) // it cannot be dropped
@@ -218,6 +228,7 @@ func (r *Replica) Close(clean bool) error {
 	clean = clean && r.err == nil
 	r.stop(errClosed)
 	r.mu.Unlock()
+	r.engine.Interrupt()
 	r.transport.Close()
 	if r.running.Wait(); clean {
 		return r.saveCommit()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/peer"
@@ -32,7 +33,8 @@ func (r *Replica) streamSnapshot(m *pb.Message) error {
 	if err != nil {
 		return err
 	}
-	defer snapshot.Release()
+	release := sync.OnceFunc(snapshot.Release)
+	defer release()
 	r.mu.Lock()
 	members, mark := r.membersAt(index), r.log.Records().After(index)
 	r.mu.Unlock()
@@ -46,11 +48,17 @@ func (r *Replica) streamSnapshot(m *pb.Message) error {
 			Data:     members.encode(),
 			Metadata: &pb.SnapshotMetadata{Index: new(index), Term: new(mark.Term), ConfState: members.confState()},
 		},
-	}, snapshot.Dump)
+	}, func(emit func([]byte) error) error {
+		defer release() // it keeps dead files, and the peer may never answer
+		return snapshot.Dump(emit)
+	})
 }
 
 // ReceiveSnapshot implements [peer.Handler].
 func (r *Replica) ReceiveSnapshot(m *pb.Message, effects peer.Dump) error {
+	if meta := m.GetSnapshot().GetMetadata(); meta.GetTerm() == 0 || meta.GetTerm() > m.GetTerm() {
+		return errors.New("the snapshot is malformed")
+	}
 	outcome := make(chan error, 1)
 	r.applies.add(func() { outcome <- r.receiveSnapshot(m, effects) })
 	select {
@@ -110,7 +118,7 @@ func (r *Replica) install(s *pb.Snapshot) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.storage.cut, r.storage.recent, r.storage.bytes = index, nil, 0
+	r.storage.cut, r.storage.written, r.storage.recent, r.storage.bytes = index, index, nil, 0
 	r.applied, r.appliedTerm, r.memberships = index, term, []membership{members}
 	r.connect()
 	r.changed.Broadcast()

@@ -3,7 +3,6 @@ package replica
 import (
 	"maps"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/millrace-mq/millrace/internal/store"
@@ -25,9 +24,11 @@ type state struct {
 
 // stateFile is safe for concurrent use, and reading it never waits for the disk.
 type stateFile struct {
-	fs      vfs.FS
-	dir     string
-	writing sync.Mutex
+	fs  vfs.FS
+	dir string
+	// writing is a lock that is held across a sync. Simulated time, which passes
+	// while a channel is waited for, would stand still at a mutex.
+	writing chan struct{}
 	durable atomic.Pointer[state]
 }
 
@@ -43,8 +44,8 @@ func (f *stateFile) read() *state { return f.durable.Load() }
 
 // change saves what edit makes of the state, if edit reports a change.
 func (f *stateFile) change(edit func(*state) bool) error {
-	f.writing.Lock()
-	defer f.writing.Unlock()
+	f.writing <- struct{}{}
+	defer func() { <-f.writing }()
 	s := *f.read()
 	if s.Folders = maps.Clone(s.Folders); !edit(&s) {
 		return nil

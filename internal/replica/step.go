@@ -2,7 +2,7 @@ package replica
 
 import (
 	"fmt"
-	"time"
+	"runtime/debug"
 
 	"github.com/millrace-mq/millrace/internal/wal"
 	"go.etcd.io/raft/v3"
@@ -20,16 +20,24 @@ func (r *Replica) step(news func()) {
 		case raftFault:
 			r.stop(fmt.Errorf("this node's log contradicts its cluster's, so replace the node: %s", fault))
 		default:
-			if r.err == nil { // or else Raft has panicked at a failed read, which is reported
-				panic(fault)
-			}
+			r.stop(fmt.Errorf("raft has failed: %v\n%s", fault, debug.Stack()))
 		}
 	}()
 	for news(); r.raft.HasReady(); {
 		rd := r.raft.Ready()
 		r.observe(rd)
+		var calls []*pb.Message
 		for _, m := range rd.Messages {
-			r.route(m)
+			if kind := m.GetType(); kind == pb.MsgVote || kind == pb.MsgPreVote {
+				calls = append(calls, m)
+			} else {
+				r.route(m)
+			}
+		}
+		// Raft would call for votes at once, and could win on the others' alone: with
+		// a disk that hangs, or in a term that a power cut makes it forget.
+		for _, m := range calls {
+			r.writes.add(func() { r.transport.Send(m) })
 		}
 	}
 }
@@ -52,7 +60,9 @@ func (r *Replica) observe(rd raft.Ready) {
 		r.last = r.installing
 	}
 	if n := len(rd.Entries); n > 0 {
-		r.last = rd.Entries[n-1].GetIndex()
+		if r.last = rd.Entries[n-1].GetIndex(); r.proposal != nil {
+			rd.Entries[n-1].Data = r.proposal
+		}
 	}
 	for _, answer := range rd.ReadStates {
 		r.reads.answer(answer, r.term)
@@ -63,6 +73,7 @@ func (r *Replica) observe(rd raft.Ready) {
 func (r *Replica) route(m *pb.Message) {
 	switch {
 	case m.GetTo() == raft.LocalAppendThread:
+		r.storage.unwritten += bytesOf(m.GetEntries())
 		r.writes.add(func() { r.write(m) })
 	case m.GetTo() == raft.LocalApplyThread:
 		r.applies.add(func() { r.applyEntries(m) })
@@ -71,6 +82,9 @@ func (r *Replica) route(m *pb.Message) {
 	case m.GetType() == pb.MsgSnap:
 		r.feeding[m.GetTo()] = r.applied
 		r.inBackground(func() { r.sendSnapshot(m) })
+	case m.GetType() == pb.MsgHeartbeatResp:
+		m.Reject = new(r.log.Room() != nil) // Raft makes no use of this field here
+		r.transport.Send(m)
 	case !r.transport.Send(m) && m.GetType() == pb.MsgApp:
 		r.raft.ReportUnreachable(m.GetTo())
 	}
@@ -106,45 +120,28 @@ func (r *Replica) write(m *pb.Message) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.storage.remember(m.GetEntries())
+		r.stalled = 0
 		r.respond(m)
 	}
 }
 
-// Receive implements [peer.Handler].
-func (r *Replica) Receive(m *pb.Message) {
-	// Proposals are never forwarded, and a snapshot comes with its data.
-	if kind := m.GetType(); kind == pb.MsgProp || kind == pb.MsgSnap || raft.IsLocalMsg(kind) {
-		return
-	}
+// onTick runs on a timer, whatever the executor and the disk are at.
+func (r *Replica) onTick() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.step(func() { _ = r.raft.Step(m) }) // Raft refuses answers from a node that has left
-	if m.GetFrom() == r.soft.Lead && m.GetTerm() == r.term {
+	if r.err != nil {
+		return
+	}
+	r.engine.Clock.AfterFunc(r.tick, r.onTick)
+	r.ticks++
+	r.step(r.raft.Tick)
+	if r.soft.RaftState == raft.StateLeader {
 		r.heard = r.ticks
 	}
-}
-
-// runClock ticks on a timer of its own, whatever the executor and the disk are at.
-func (r *Replica) runClock() {
-	ticker := time.NewTicker(r.tick)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-r.done:
-			return
-		case <-ticker.C:
-		}
-		r.mu.Lock()
-		r.ticks++
-		r.step(r.raft.Tick)
-		if r.soft.RaftState == raft.StateLeader {
-			r.heard = r.ticks
-		}
-		r.keepCurrent()
-		if r.ticks%(electionTicks/4) == 0 {
-			r.promoteLearner()
-		}
-		r.changed.Broadcast()
-		r.mu.Unlock()
+	r.keepCurrent()
+	r.watchDisks()
+	if r.ticks%(electionTicks/4) == 0 {
+		r.promoteLearner()
 	}
+	r.changed.Broadcast()
 }

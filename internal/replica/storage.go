@@ -15,14 +15,28 @@ type storage struct {
 	replica *Replica
 	log     *wal.Log
 	// cut is the last entry that Raft may not ask for. It rises before the log is cut.
-	cut    uint64
-	recent []*pb.Entry
-	bytes  int
+	cut uint64
+	// written is the last entry that has been synced, and unwritten the size of
+	// those that wait for that.
+	written   uint64
+	unwritten int
+	recent    []*pb.Entry
+	bytes     int
+	// huge is an entry that has been read back for a peer.
+	huge     *pb.Entry
+	fetching bool
 }
 
 func entryBytes(e *pb.Entry) int {
 	const overhead = 128
 	return overhead + len(e.GetData())
+}
+
+func bytesOf(entries []*pb.Entry) (bytes int) {
+	for _, e := range entries {
+		bytes += entryBytes(e)
+	}
+	return bytes
 }
 
 // remember notes entries that have just been appended.
@@ -34,9 +48,9 @@ func (s *storage) remember(entries []*pb.Entry) {
 		s.bytes -= entryBytes(s.recent[n-1])
 		s.recent[n-1], s.recent = nil, s.recent[:n-1]
 	}
-	for _, e := range entries {
-		s.recent, s.bytes = append(s.recent, e), s.bytes+entryBytes(e)
-	}
+	bytes := bytesOf(entries)
+	s.recent, s.bytes = append(s.recent, entries...), s.bytes+bytes
+	s.written, s.unwritten = entries[len(entries)-1].GetIndex(), s.unwritten-bytes
 }
 
 // trim forgets old entries. A huge one stays until it is applied, since reading
@@ -73,13 +87,16 @@ func (s *storage) Entries(lo, hi, maxBytes uint64) ([]*pb.Entry, error) {
 		return nil, raft.ErrCompacted
 	}
 	var entries []*pb.Entry
-	if n := len(s.recent); n > 0 && lo >= s.recent[0].GetIndex() && hi-1 <= s.recent[n-1].GetIndex() {
+	switch n, r := len(s.recent), s.replica; {
+	case n > 0 && lo >= s.recent[0].GetIndex() && hi-1 <= s.recent[n-1].GetIndex():
 		first := s.recent[0].GetIndex()
 		entries = s.recent[lo-first : hi-first]
-	} else {
+	case r.serving != 0 && lo <= r.applied && s.log.After(lo).Position-s.log.After(lo-1).Position > recentBytes:
+		return s.fetch(lo), nil // it is applied, so it is for a peer
+	default:
 		records, err := s.log.Read(lo, hi)
 		if err != nil {
-			s.replica.stop(err)
+			r.stop(err)
 			return nil, err
 		}
 		for _, record := range records {
@@ -93,6 +110,31 @@ func (s *storage) Entries(lo, hi, maxBytes uint64) ([]*pb.Entry, error) {
 		}
 	}
 	return append([]*pb.Entry(nil), entries[:n]...), nil
+}
+
+// fetch returns a huge entry once it has been read, which is done without the lock
+// so that heartbeats go on. Until then Raft sends the peer nothing, and asks again
+// at each heartbeat.
+func (s *storage) fetch(index uint64) []*pb.Entry {
+	if s.huge.GetIndex() == index {
+		return []*pb.Entry{s.huge}
+	}
+	if r := s.replica; !s.fetching {
+		s.fetching = true
+		r.inBackground(func() {
+			records, err := s.log.Read(index, index+1)
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if err == nil {
+				s.huge = entryOf(records[0])
+				r.awaitFor(1, func() bool { return false })
+			} else if index > s.cut {
+				r.stop(err)
+			}
+			s.huge, s.fetching = nil, false
+		})
+	}
+	return nil
 }
 
 func entryOf(r wal.Record) *pb.Entry {
@@ -113,7 +155,7 @@ func (s *storage) Snapshot() (*pb.Snapshot, error) {
 func (r *Replica) Release(index, furthest uint64) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	index = min(index, r.applied)
+	index = min(index, r.raft.BasicStatus().Applied) // before an election Raft reads on from there
 	r.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
 		if needs := max(p.Match, r.feeding[id]); needs >= max(furthest, r.storage.cut) && r.serving != 0 && r.transport.Connected(id) {
 			index = min(index, needs)
