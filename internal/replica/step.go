@@ -47,7 +47,9 @@ func (r *Replica) observe(rd raft.Ready) {
 		r.term, r.commit = rd.GetTerm(), rd.GetCommit()
 	}
 	if rd.SoftState != nil {
-		r.soft = *rd.SoftState
+		if r.soft = *rd.SoftState; r.soft.RaftState == raft.StateLeader {
+			r.heard = r.ticks
+		}
 		r.changed.Broadcast()
 	}
 	if r.serving != 0 && (r.serving != r.term || r.soft.RaftState != raft.StateLeader) {
