@@ -131,7 +131,9 @@ func backlog(drain, trim string) func(*server, *workload) ([]figure, error) {
 		if err := errors.Join(err, s.verify(s, w, entries), s.dropPageCache()); err != nil {
 			return nil, err
 		}
+		cpu := s.cpuSeconds()
 		reading, err := timed(func() error { return s.repeat(repeated{entries / 100, drain}, 1, w) })
+		cpu = s.cpuSeconds() - cpu
 		if err != nil {
 			return nil, err
 		}
@@ -140,6 +142,7 @@ func backlog(drain, trim string) func(*server, *workload) ([]figure, error) {
 		}
 		figures := []figure{
 			{float64(entries) / reading / 1000, "k read/s"}, {float64(entries*w.payload) / reading / megabyte, "MB/s read"},
+			{cpu / float64(entries) * 1e6, "µs server CPU each"},
 			{float64(entries) / writing / 1000, "k written/s"}, {max(peak, s.memory("VmHWM")) / megabyte, "MB resident at peak"},
 		}
 		if s.durable {
