@@ -74,16 +74,24 @@ type Elements struct{ views []view }
 // Read loads the elements in a range.
 func (l *List) Read(ld chunk.Loader, from, to int) (Elements, error) {
 	l.checkRange(from, to)
-	var views []view
-	for k, offset := l.locate(from); from < to; k, offset = k+1, 0 {
-		v, err := l.part(ld, k)
-		if err != nil {
+	if from == to {
+		return Elements{}, nil
+	}
+	first, skipped := l.locate(from)
+	last, lastOffset := l.locate(to - 1)
+	views := make([]view, last-first+1)
+	for i := range views {
+		// Read-ahead follows the order of loads, which for pops at the tail is backwards.
+		if from > 0 && to == l.len {
+			i = len(views) - 1 - i
+		}
+		var err error
+		if views[i], err = l.part(ld, first+i); err != nil {
 			return Elements{}, err
 		}
-		v.span = v.slice(offset, min(v.len(), offset+to-from))
-		views = append(views, v)
-		from += v.len()
 	}
+	views[last-first].span = views[last-first].slice(0, lastOffset+1)
+	views[0].span = views[0].slice(skipped, views[0].len())
 	return Elements{views}, nil
 }
 
