@@ -55,7 +55,7 @@ func main() {
 	flag.StringVar(&o.redis, "redis", cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"), "Redis's `path`, also taken from $REDIS_SERVER")
 	flag.StringVar(&o.valkey, "valkey", cmp.Or(os.Getenv("VALKEY_SERVER"), "valkey-server"), "Valkey's `path`, also taken from $VALKEY_SERVER")
 	flag.StringVar(&o.nats, "nats", cmp.Or(os.Getenv("NATS_SERVER"), "nats-server"), "NATS's `path`, also taken from $NATS_SERVER")
-	flag.StringVar(&o.millraceFlags, "millrace-flags", "", "more `flags` for millrace")
+	flag.StringVar(&o.millraceFlags, "millrace-flags", "", "more `flags` for millrace, in which {node} is a node's number")
 	flag.IntVar(&o.ioThreads, "io-threads", runtime.NumCPU(), "io-threads for peers such as redis-threads and valkey-off-threads")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.chart, "chart", "", "draw the ratios in this SVG `file`")

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 )
 
 // report holds the median figures of each workload on each server.
@@ -99,12 +100,9 @@ func (r *report) printDetail(out io.Writer, w *workload) {
 
 // printTable writes Markdown.
 func (r *report) printTable(out io.Writer, workloads []*workload) {
+	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	row := func(name string, cells []string) {
-		fmt.Fprintf(out, "| %-32s |", name)
-		for _, cell := range cells {
-			fmt.Fprintf(out, " %10s |", cell)
-		}
-		fmt.Fprintln(out)
+		fmt.Fprintf(table, "| %s\t| %s\t|\n", name, strings.Join(cells, "\t| "))
 	}
 	var names []string
 	for _, c := range r.contenders {
@@ -125,6 +123,7 @@ func (r *report) printTable(out io.Writer, workloads []*workload) {
 		}
 		row(name, append(cells, number(r.ratio(w, durablePeer), "x"), number(r.ratio(w, volatilePeer), "x")))
 	}
+	_ = table.Flush() // as with the other output
 	fmt.Fprintln(out, "\nRatios are millrace's figure over the better peer's, with appendfsync always and with persistence off.")
 }
 

@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -56,7 +55,10 @@ func (s *server) plan(n int) error {
 	}
 	for i := range n {
 		p := &process{data: filepath.Join(s.folder, strconv.Itoa(i)), address: free[i], loadNetwork: "tcp", loadAddress: free[i]}
-		p.argv = slices.Concat(s.argv, []string{"--bind", "127.0.0.1", "--port", portOf(p.address), "--dir", p.data})
+		for _, arg := range s.argv {
+			p.argv = append(p.argv, strings.ReplaceAll(arg, "{node}", strconv.Itoa(i+1)))
+		}
+		p.argv = append(p.argv, "--bind", "127.0.0.1", "--port", portOf(p.address), "--dir", p.data)
 		switch {
 		case s.unixSocket:
 			p.loadNetwork, p.loadAddress = "unix", p.data+".socket"
