@@ -12,7 +12,7 @@ import (
 )
 
 // stepQueues is how many queues and groups a survey looks at in one turn, which
-// then takes a few hundred microseconds.
+// then takes up to a millisecond.
 const stepQueues = 2048
 
 // A survey is one QUEUES LIST. It walks the queues in steps, keeping only the

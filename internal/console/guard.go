@@ -30,7 +30,7 @@ func refuse(w http.ResponseWriter, err error) {
 		status = http.StatusUnauthorized
 	case "DENIED", "NOPERM":
 		status = http.StatusForbidden
-	case "BADREQUEST":
+	case "BADREQUEST", "ERR":
 		status = http.StatusBadRequest
 	case "TOOLARGE":
 		status = http.StatusRequestEntityTooLarge

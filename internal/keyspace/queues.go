@@ -51,7 +51,7 @@ func (tx *Tx) EachQueue(cursor, work int, wanted func(key []byte, kind Kind) boo
 		if v == nil {
 			continue
 		}
-		if key = append(key[:0], v.listing().key...); wanted(key, v.kind()) && tx.mayRead(key) {
+		if key = append(key[:0], v.listing().key...); wanted(key, v.kind()) && tx.mayRead(v.listing().key) {
 			tx.describe(v, &q)
 			visit(&q)
 			work -= len(q.Groups)
@@ -70,8 +70,8 @@ func (tx *Tx) Queue(key []byte) (q Queue, found bool) {
 	return q, v != nil
 }
 
-func (tx *Tx) mayRead(key []byte) bool {
-	return tx.Mode.Rights == nil || tx.Mode.Rights.CheckKey(key, true, false) == nil
+func (tx *Tx) mayRead(key string) bool {
+	return tx.Mode.Rights == nil || tx.Mode.Rights.CheckKey([]byte(key), true, false) == nil
 }
 
 func (tx *Tx) describe(v queue, q *Queue) {
@@ -113,7 +113,7 @@ func (tx *Tx) describeGroup(g *stream.Group) QueueGroup {
 		first, _ := g.PendingBounds()
 		d.OldestMs = max(d.OldestMs, tx.ageMs(first))
 	}
-	if key := g.Policy().DeadLetter; key != "" && tx.mayRead([]byte(key)) {
+	if key := g.Policy().DeadLetter; key != "" && tx.mayRead(key) {
 		d.DeadLetter = key
 		r, _ := tx.db.keys.Get([]byte(key))
 		if letters, ok := r.Ref.(*streamValue); ok {

@@ -1,6 +1,7 @@
 // The frame around the pages: who is signed in, navigation, theme and shortcuts.
 import { hasSession, signOut, whoAmI } from "./api.js";
 import { show } from "./bytes.js";
+import { dismiss } from "./dialog.js";
 import { Channels } from "./pages/channels.js";
 import { Clients, SlowLog } from "./pages/clients.js";
 import { Group } from "./pages/group.js";
@@ -10,7 +11,7 @@ import { Queues } from "./pages/queues.js";
 import { SignIn } from "./pages/signin.js";
 import { live, refresh } from "./poll.js";
 import { link, route } from "./route.js";
-import { html, Icon, Problem, render, useEffect, useRef, useState } from "./ui.js";
+import { html, Icon, Problem, render, useLayoutEffect, useRef, useState } from "./ui.js";
 
 const PAGES = new Map([
   ["overview", { view: Overview, name: "Overview" }],
@@ -67,7 +68,7 @@ function App() {
   const [{ page, params }, setRoute] = useState(route);
   const [{ identity, error }, setSession] = useState({});
   const main = useRef(), arrived = useRef(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const identify = () => whoAmI().then(identity => setSession({ identity }), error => {
       setSession({ error });
       if (error.code !== "NOAUTH") setTimeout(identify, 3000);
@@ -78,8 +79,9 @@ function App() {
     identify();
   }, []);
   const subject = JSON.stringify([page, params.db, params.key, params.group, identity?.user]);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (arrived.current) {
+      dismiss(); // it was about another queue, database or user
       main.current?.focus({ preventScroll: true });
       scrollTo(0, 0);
     }

@@ -6,6 +6,9 @@ export const COLOURS = { teal: "#12a5b4", violet: "#8b6ff0", amber: "#e39a1c", r
 const GRID = COLOURS.grey + "26";
 const HEIGHT = 176;
 
+// alone finds the values that no line reaches, which are drawn as dots.
+const alone = ({ data }, series) => data[series].flatMap((v, i, all) => v != null && all[i - 1] == null && all[i + 1] == null ? [i] : []);
+
 function options(series, format, width, onCursor) {
   const axis = { stroke: "#7b8898", font: "11px " + getComputedStyle(document.body).fontFamily, ticks: { show: false } };
   const fill = colour => ({ ctx, bbox }) => {
@@ -23,7 +26,7 @@ function options(series, format, width, onCursor) {
       { ...axis, grid: { show: false }, size: 26, space: 90, values: (_, ticks, i, space, step) => ticks.map(s => clock(s * 1000).slice(0, step < 60 ? 8 : 5)) },
       { ...axis, grid: { stroke: GRID, width: 1 }, size: 62, space: 34, values: (_, ticks) => ticks.map(format) },
     ],
-    series: [{}, ...series.map(({ colour }) => ({ stroke: colour, fill: fill(colour), width: 1.75, points: { show: false } }))],
+    series: [{}, ...series.map(({ colour }) => ({ stroke: colour, fill: fill(colour), width: 1.75, points: { show: false, filter: alone, size: 5, fill: colour } }))],
     hooks: { setCursor: [plot => onCursor(plot.cursor.idx)] },
   };
 }

@@ -49,10 +49,13 @@ function Dialog({ title, body, confirm, danger, action, onClose }) {
   </form></dialog>`;
 }
 
+const dialogPlace = document.getElementById("dialog");
+
+export const dismiss = () => render(null, dialogPlace);
+
 // ask opens a dialog. Its action gets the form's fields; if it fails, the
 // dialog stays, with what was typed.
 export function ask(dialog) {
-  const place = document.getElementById("dialog");
-  render(null, place);
-  render(html`<${Dialog} ...${dialog} onClose=${() => render(null, place)} />`, place);
+  dismiss();
+  render(html`<${Dialog} ...${dialog} onClose=${dismiss} />`, dialogPlace);
 }

@@ -55,14 +55,12 @@ export const Empty = ({ icon = "inbox", title, command, children }) => html`<div
 const ADVICE = {
   OFFLINE: "The server does not answer. The page goes on by itself once it does.",
   NOPERM: "Your user lacks a right that this needs.",
-  BUSY: "The server is busy.",
-  CLUSTERDOWN: "This node cannot reach a majority of its cluster.",
 };
 
 export const Notice = ({ tone = "warning", children }) => html`<div class="notice ${tone}"><${Icon} name="warning" /><div>${children}</div></div>`;
 
 export const Problem = ({ error }) => error && html`<div role="alert"><${Notice} tone="danger">
-  ${ADVICE[error.code]} ${error.code !== "OFFLINE" && html`<span class="detail">${error.message}</span>`}
+  ${ADVICE[error.code]} ${error.code !== "OFFLINE" && error.message}
 <//></div>`;
 
 // Loaded shows what usePoll returned: a problem, a wait, or children(data).

@@ -11,7 +11,7 @@ const STATES = { b: "blocked", P: "subscribed", x: "in MULTI", O: "monitor" };
 const parseClient = line => Object.fromEntries(Array.from(line.matchAll(/([\w-]+)=([^ ]*)/g), field => field.slice(1)));
 
 // The console's own connections last for one request, and would only flicker.
-const loadClients = async () => (await run(["CLIENT", "LIST"])).split("\n").filter(line => line && !line.includes(" name=millrace-console "));
+const loadClients = async () => (await run(["CLIENT", "LIST"])).split("\n").filter(line => line && !line.includes(" fd=0 name=millrace-console "));
 
 export function Clients({ params: { q } }) {
   const poll = usePoll(loadClients, [], { everyMs: 3000 });

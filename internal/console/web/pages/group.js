@@ -65,9 +65,9 @@ function Pending({ group }) {
   const view = id => ask({ title: id, body: html`<${Entry} queueKey=${group.key} id=${id} />` });
   const columns = [
     { name: "Entry", cell: ([id]) => html`<button class="link id" onClick=${() => view(id)}>${id}</button>` },
-    { name: "Consumer", kind: "name", cell: ([, consumer, idleMs]) => idleMs < 0 ? html`<${Badge}>released<//>` : show(consumer) },
+    { name: "Consumer", kind: "name optional", cell: ([, consumer, idleMs]) => idleMs < 0 ? html`<${Badge}>released<//>` : show(consumer) },
     { name: "Held for", kind: "number", cell: ([, , idleMs]) => idleMs >= 0 && duration(idleMs) },
-    { name: "Deliveries", kind: "number", cell: ([, , , n]) => n > Number.MAX_SAFE_INTEGER ? html`<${Badge} tone="danger">fatal<//>` : figure(n, n > 1 ? "warn" : "") },
+    { name: "Deliveries", kind: "number optional", cell: ([, , , n]) => n > Number.MAX_SAFE_INTEGER ? html`<${Badge} tone="danger">fatal<//>` : figure(n, n > 1 ? "warn" : "") },
     { name: html`<span class="unseen">Actions</span>`, kind: "number", cell: ([id]) => html`
       <button class="small" onClick=${() => release(group, id)}>Release</button>
       <button class="small" onClick=${() => askToAcknowledge(group, id)}>Acknowledge</button>` },
@@ -85,7 +85,7 @@ function Consumers({ group: { members } }) {
     { name: "Consumer", kind: "name", cell: m => html`${show(m.name)} ${m.idle > QUIET_MS && html`<${Badge} tone="warning">quiet<//>`}` },
     { name: "Pending", kind: "number", cell: m => figure(m.pending) },
     { name: "Last asked", kind: "number", cell: m => ago(m.idle) },
-    { name: "Last got an entry", kind: "number", cell: m => ago(m.inactive) },
+    { name: "Last got an entry", kind: "number optional", cell: m => ago(m.inactive) },
   ];
   return html`<${Card}>${members.length ? html`<${PagedTable} columns=${columns} rows=${members} rowKey=${m => m.name} />` : html`
     <${Empty} icon="clients" title="No consumers" command="XREADGROUP GROUP group worker-1 BLOCK 5000 STREAMS key >">A consumer joins by reading under a name of its own.<//>`}

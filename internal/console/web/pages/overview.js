@@ -33,16 +33,16 @@ function windowOf(trends, seconds) {
   };
 }
 
-function Charts({ trends, view }) {
+function Charts({ trends, view, follows }) {
   const { teal, violet, amber, rose } = COLOURS;
   const line = (name, colour, values) => ({ name, colour, values });
   const quantiles = of => [line("p50", teal, view.worst(`${of}-p50-ns`)), line("p99", amber, view.worst(`${of}-p99-ns`))];
   const free = trends["disk-free-bytes"].at(-1);
   return html`
     <div class="charts wide">
-      <${Chart} title="Messages" times=${view.times} format=${rate} idle="No messages in this time"
+      <${Chart} title="Messages" times=${view.times} format=${rate} idle=${follows ? "The leader's console shows these" : "No messages in this time"}
         series=${[line("In", teal, view.rate("in")), line("Out", violet, view.rate("out")), line("Published", rose, view.rate("published"))]} />
-      <${Chart} title="Sync time" times=${view.times} format=${latency} series=${quantiles("sync")} idle="No writes in this time" />
+      <${Chart} title="Sync time" times=${view.times} format=${latency} series=${quantiles("sync")} idle=${follows ? "The leader's console shows this" : "No writes in this time"} />
     </div>
     <div class="charts">
       <${Chart} title="Command latency" times=${view.times} format=${latency} series=${quantiles("command")} />
@@ -83,9 +83,10 @@ export function Overview({ identity }) {
   const info = usePoll(async () => parseInfo(await run(["INFO", "server", "clients", "persistence"])), [], { everyMs: 5000 }).data;
   const status = usePoll(earlier => earlier === null ? Promise.resolve(null) : cluster()).data;
   const view = trends.data && windowOf(trends.data, seconds), all = queues.data;
-  const latest = name => view && rate(view.rate(name).at(-1));
-  const note = [`millrace ${identity.version}`, status ? `node ${status.id}, ${status.role}` : status === null && "single node",
-    info && `up ${duration(Math.max(1, info.uptime_in_seconds) * 1000)}`, info && plural(Number(info.connected_clients), "client")];
+  const follows = status && status.role !== "leader";
+  const latest = name => !view || follows ? null : rate(view.rate(name).at(-1));
+  const note = [status ? `Node ${status.id}, ${status.role}` : status === null && "Single node",
+    info && `up ${duration(Math.max(1, info.uptime_in_seconds) * 1000)}`, info && plural(Number(info.connected_clients), "client"), identity.version];
   return html`
     <${Header} title="Overview" note=${note.filter(Boolean).join(" · ")}>
       <${Choice} label="Time shown" options=${[[60, "1 min"], [300, "5 min"], [900, "15 min"]]} value=${seconds} onChoose=${setSeconds} />
@@ -100,7 +101,7 @@ export function Overview({ identity }) {
       { name: "Dead letters", value: all && compact(all.dead), tone: all?.dead ? "danger" : "",
         note: all?.dead ? html`<a href=${link("queues", { sort: "dead" })}>See where</a>` : "given up on" },
     ]} />
-    <${Loaded} poll=${trends}>${data => html`<${Charts} trends=${data} view=${view} />`}<//>
+    <${Loaded} poll=${trends}>${data => html`<${Charts} trends=${data} view=${view} follows=${follows} />`}<//>
     ${status && html`<${Members} status=${status} />`}
     <${Card} title="Largest backlogs" tools=${html`<a href=${link("queues")}>All queues</a>`}>
       <${Loaded} poll=${queues}>${data => data.count ? html`<${QueueTable} queues=${data.queues} />` : html`<${NoQueues} databases=${data.databases} />`}<//>

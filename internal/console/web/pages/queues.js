@@ -18,14 +18,16 @@ export function QueueTable({ queues, sort }) {
   const deepest = Math.max(1, ...queues.map(q => q.waiting));
   const flow = n => n ? rate(n) : html`<span class="zero">${rate(n)}</span>`;
   const unread = q => q.groups.some(g => g.lag > 0 && g.consumers === 0);
+  // No group waits for these entries, so they are no backlog, and are played down.
+  const unclaimed = q => q.type === "stream" && q.groups.length === 0 && q.length > 0;
   const columns = [
     { name: "Name", sort: "name", kind: "name", cell: q => html`<a href=${link("queue", { key: q.key })}>${show(q.key)}</a>
       ${unread(q) && html` <${Badge} tone="warning">no consumers<//>`}` },
     { name: "Type", kind: "optional", cell: q => html`<${TypeBadge} type=${q.type} />
       ${q.type === "stream" && html` <span class="muted">${q.groups.length ? plural(q.groups.length, "group") : "no group"}</span>`}` },
-    { name: "Waiting", sort: "waiting", kind: "number", cell: q => q.type === "stream" && q.groups.length === 0 ? nothing() : html`
-      ${figure(q.waiting)}<span class="bar optional"><i style=${{ width: `${Math.ceil(100 * q.waiting / deepest)}%` }}></i></span>` },
-    { name: "Oldest", sort: "oldest", kind: "number", cell: q => oldest(q) ?? nothing() },
+    { name: "Waiting", sort: "waiting", kind: "number", cell: q => html`
+      ${unclaimed(q) ? figure(q.length, "zero") : figure(q.waiting)}<span class="bar optional"><i style=${{ width: `${Math.ceil(100 * q.waiting / deepest)}%` }}></i></span>` },
+    { name: "Oldest", sort: "oldest", kind: "number", cell: q => oldest(q) ?? (unclaimed(q) ? html`<span class="zero">${duration(q["first-ms"])}</span>` : nothing()) },
     { name: "Pending", sort: "pending", kind: "number optional", cell: q => q.groups.length ? figure(q.pending) : nothing() },
     { name: "Dead", sort: "dead", kind: "number", cell: q => q.groups.length ? figure(q.dead, "bad") : nothing() },
     { name: "Scheduled", sort: "scheduled", kind: "number optional", cell: q => q.type === "stream" ? figure(q.scheduled) : nothing() },

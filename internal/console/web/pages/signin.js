@@ -1,11 +1,11 @@
 import { signIn } from "../api.js";
 import { link, route } from "../route.js";
-import { Field, html, Problem, useEffect, useRef, useState } from "../ui.js";
+import { Field, html, Problem, useLayoutEffect, useRef, useState } from "../ui.js";
 
 export function SignIn() {
   const [error, setError] = useState();
   const password = useRef();
-  useEffect(() => password.current.focus(), []);
+  useLayoutEffect(() => password.current.focus(), []);
   async function submit(event) {
     event.preventDefault();
     try {
@@ -19,7 +19,7 @@ export function SignIn() {
   return html`<form class="card signin" onSubmit=${submit}>
     <img src="icon.svg" alt="" width="44" height="44" />
     <h1>Sign in to millrace</h1>
-    <p class="muted">Use the server's password, or that of an ACL user.</p>
+    <p class="muted">With the server's password, or as an ACL user.</p>
     <${Field} label="User"><input name="user" placeholder="default" autocomplete="username" autocapitalize="off" spellcheck=${false} /><//>
     <${Field} label="Password"><input ref=${password} name="password" type="password" autocomplete="current-password" /><//>
     <${Problem} error=${error} />
