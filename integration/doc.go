@@ -1,5 +1,6 @@
 // Package integration runs unmodified Redis clients, job frameworks and tools
-// against the millrace binary. Start it with the script "run" in this folder.
+// against the millrace binary, and its console in Chromium. Start it with the
+// script "run" in this folder.
 //
 // Every client queues the same jobs and works them off. Three are special:
 //   - "flaky" fails until its third attempt, as counted on the server.

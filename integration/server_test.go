@@ -68,16 +68,21 @@ func command(t *testing.T, argv ...string) *exec.Cmd {
 type server struct {
 	t                   *testing.T
 	dir, port, password string
+	flags               []string
 	process             *exec.Cmd
 }
 
-func startServer(t *testing.T) *server {
+func freePort(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	_, port, err := net.SplitHostPort(listener.Addr().String())
 	must(t, err)
 	must(t, listener.Close())
-	s := &server{t: t, dir: t.TempDir(), port: port, password: rand.Text()}
+	return port
+}
+
+func startServer(t *testing.T, flags ...string) *server {
+	s := &server{t: t, dir: t.TempDir(), port: freePort(t), password: rand.Text(), flags: flags}
 	s.start()
 	t.Cleanup(s.kill)
 	return s
@@ -89,6 +94,7 @@ func (s *server) url() string { return "redis://default:" + s.password + "@127.0
 func (s *server) start() {
 	s.process = command(s.t, installed(s.t, "MILLRACE_SERVER"), "--bind", "127.0.0.1", "--port", s.port,
 		"--dir", s.dir, "--requirepass", s.password, "--appendonly", "yes", "--appendfsync", "always", "--loglevel", "warning")
+	s.process.Args = append(s.process.Args, s.flags...)
 	s.process.Stdout = s.process.Stderr
 	must(s.t, s.process.Start())
 	options, err := redis.ParseURL(s.url())
