@@ -30,7 +30,7 @@ type element = dict.Entry[struct{}]
 type setValue struct {
 	object
 	members dict.Dict[struct{}]
-	// ascending repeats the members for as long as they are a few integers.
+	// ascending holds the members instead, for as long as they are a few integers.
 	ascending []int64
 }
 
@@ -42,8 +42,8 @@ func (v *setValue) clone() value {
 }
 
 func (v *setValue) dump(d *dumper) error {
-	for e := range v.members.All() {
-		if d.effect(opSetAdd).Bytes(e.Key); d.err != nil {
+	for member := range (Set{v: v}).Members {
+		if d.effect(opSetAdd).Bytes(member); d.err != nil {
 			break
 		}
 	}
@@ -51,27 +51,40 @@ func (v *setValue) dump(d *dumper) error {
 }
 
 func (v *setValue) add(member []byte) bool {
-	ordered := len(v.ascending) == v.members.Len()
-	_, added := v.members.Put(member, 0, 0, struct{}{})
-	if added && ordered {
-		if n, ok := resp.ParseInt(member); ok && len(v.ascending) < smallSetIntegers {
-			i, _ := slices.BinarySearch(v.ascending, n)
+	if v.members.Len() == 0 {
+		n, isInteger := resp.ParseInt(member)
+		i, found := slices.BinarySearch(v.ascending, n)
+		switch {
+		case isInteger && found:
+			return false
+		case isInteger && len(v.ascending) < smallSetIntegers:
 			v.ascending = slices.Insert(v.ascending, i, n)
-		} else {
-			v.ascending = nil
+			return true
 		}
+		for integer := range inDecimal(v.ascending) {
+			v.members.Put(integer, 0, 0, struct{}{})
+		}
+		v.ascending = nil
 	}
+	_, added := v.members.Put(member, 0, 0, struct{}{})
 	return added
+}
+
+// position finds a member in v.ascending.
+func (v *setValue) position(member []byte) (i int, found bool) {
+	n, isInteger := resp.ParseInt(member)
+	i, found = slices.BinarySearch(v.ascending, n)
+	return i, found && isInteger
 }
 
 // remove takes out a member that is there.
 func (v *setValue) remove(member []byte) {
-	if len(v.ascending) > 0 {
-		n, _ := resp.ParseInt(member)
-		i, _ := slices.BinarySearch(v.ascending, n)
-		v.ascending = slices.Delete(v.ascending, i, i+1)
+	if len(v.ascending) == 0 {
+		v.members.Delete(member)
+		return
 	}
-	v.members.Delete(member)
+	i, _ := v.position(member)
+	v.ascending = slices.Delete(v.ascending, i, i+1)
 }
 
 // Set is the set at a key, for the length of a command. A missing key is an
@@ -92,11 +105,17 @@ func (s Set) Len() int {
 	if s.v == nil {
 		return 0
 	}
-	return s.v.members.Len()
+	return s.v.members.Len() + len(s.v.ascending)
 }
 
 // Has reports whether member is in s.
-func (s Set) Has(member []byte) bool { return s.v != nil && s.v.members.Has(member) }
+func (s Set) Has(member []byte) bool {
+	if s.isAscending() {
+		_, found := s.v.position(member)
+		return found
+	}
+	return s.v != nil && s.v.members.Has(member)
+}
 
 // Members yields every member: ascending if they are a few integers, and
 // otherwise, for a small set, as they were added.
@@ -104,11 +123,7 @@ func (s Set) Members(yield func(member []byte) bool) {
 	if s.isAscending() {
 		inDecimal(s.v.ascending)(yield)
 	} else if s.v != nil {
-		for e := range s.v.members.All() {
-			if !yield(e.Key) {
-				return
-			}
-		}
+		s.v.members.Keys(yield)
 	}
 }
 
@@ -140,29 +155,34 @@ func (s Set) Scan(cursor uint64, count int, visit func(member []byte)) uint64 {
 }
 
 // Random returns any member of s, which must not be empty.
-func (s Set) Random(r *rand.Rand) []byte { return s.v.members.Random(r).Key }
+func (s Set) Random(r *rand.Rand) []byte {
+	if s.isAscending() {
+		return strconv.AppendInt(nil, s.v.ascending[r.IntN(s.Len())], 10)
+	}
+	return s.v.members.Random(r).Key
+}
 
 // Sample visits count different members, or all if there are no more.
 func (s Set) Sample(r *rand.Rand, count int, visit func(member []byte)) {
-	if count < s.Len() {
+	if s.isAscending() {
+		dict.Sift(r, count, s.Len(), slices.Values(s.v.ascending), func(n int64) { visit(strconv.AppendInt(nil, n, 10)) })
+	} else if s.v != nil {
 		s.v.members.Sample(r, count, func(e element) { visit(e.Key) })
-		return
-	}
-	for member := range s.Members {
-		visit(member)
 	}
 }
 
 type addedMember struct {
-	set        *setValue
-	member     []byte
-	ascending  []int64 // before
-	endedOrder bool
+	set    *setValue
+	member []byte
+	// ascending is what the set held, if this member moved it into the table.
+	ascending []int64
 }
 
 func (a addedMember) undo(*Tx) {
-	if a.set.remove(a.member); a.endedOrder {
-		a.set.ascending = a.ascending
+	if len(a.ascending) > 0 {
+		a.set.members, a.set.ascending = dict.Dict[struct{}]{}, a.ascending
+	} else {
+		a.set.remove(a.member)
 	}
 }
 
@@ -175,7 +195,9 @@ func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
 	created := s.v == nil
 	if created {
 		s.v = new(setValue)
-		s.v.members.Reserve(len(members), totalLen(members))
+		if _, isInteger := resp.ParseInt(members[0]); !isInteger {
+			s.v.members.Reserve(len(members), totalLen(members))
+		}
 		tx.create(s.key, s.v)
 	}
 	for i, member := range members {
@@ -189,7 +211,10 @@ func (tx *Tx) AddMembers(s *Set, members ...[]byte) (added int) {
 		added++
 		tx.change(opSetAdd, s.key).Bytes(member)
 		if !created && tx.undoable() {
-			tx.memberUndo.push(tx, addedMember{s.v, tx.keep(member), ascending, s.v.ascending == nil})
+			if s.isAscending() {
+				ascending = nil
+			}
+			tx.memberUndo.push(tx, addedMember{s.v, tx.keep(member), ascending})
 		}
 	}
 	return added

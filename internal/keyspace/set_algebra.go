@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+
+	"github.com/millrace-mq/millrace/internal/resp"
 )
 
 // Sets returns the sets at keys, to be read.
@@ -37,9 +39,12 @@ func (tx *Tx) CombineSets(key []byte, a Algebra, sources [][]byte) (int, error) 
 		return 0, err
 	}
 	var result Set
-	if a == Union {
+	switch {
+	case a == Union:
 		result = union(sets)
-	} else {
+	case allAscending(sets):
+		result.v = &setValue{ascending: sets[0].filterIntegers(sets[1:], a == Intersection)}
+	default:
 		result = collectSet(a.Of(sets))
 	}
 	if result.Len() > 0 {
@@ -59,7 +64,9 @@ func collectSet(members iter.Seq[[]byte]) Set {
 		all = append(all, member)
 	}
 	v := new(setValue)
-	v.members.Expect(len(all), totalLen(all))
+	if len(all) > smallSetIntegers || slices.ContainsFunc(all, notInteger) {
+		v.members.Expect(len(all), totalLen(all))
+	}
 	for batch := range slices.Chunk(all, warmBatch) {
 		v.addBatch(batch)
 	}
@@ -94,11 +101,20 @@ func difference(sets []Set) iter.Seq[[]byte] {
 	return first.filter(others, false)
 }
 
+func allAscending(sets []Set) bool {
+	return !slices.ContainsFunc(sets, func(s Set) bool { return !s.isAscending() })
+}
+
+func notInteger(member []byte) bool {
+	_, ok := resp.ParseInt(member)
+	return !ok
+}
+
 func bySize(a, b Set) int { return cmp.Compare(a.Len(), b.Len()) }
 
 // filter yields the members of s that are in all of the others, or in none.
 func (s Set) filter(others []Set, inAll bool) iter.Seq[[]byte] {
-	if s.isAscending() && !slices.ContainsFunc(others, func(other Set) bool { return !other.isAscending() }) {
+	if s.isAscending() && allAscending(others) {
 		return inDecimal(s.filterIntegers(others, inAll))
 	}
 	return func(yield func([]byte) bool) {

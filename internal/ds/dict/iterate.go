@@ -8,25 +8,35 @@ import (
 // All yields every entry. d must not change meanwhile.
 func (d *Dict[R]) All() iter.Seq[Entry[R]] {
 	return func(yield func(Entry[R]) bool) {
-		if d.table == nil {
-			d.only.entries(yield)
-			return
+		for p := range d.pages {
+			for at := range p.records {
+				if !yield(p.entry(at)) {
+					return
+				}
+			}
 		}
-		for i := range d.table.pages {
-			if !d.table.pages[i].entries(yield) {
+	}
+}
+
+// Keys is All for the keys alone.
+func (d *Dict[R]) Keys(yield func(key []byte) bool) {
+	for p := range d.pages {
+		for at := range p.records {
+			if !yield(p.key(at)) {
 				return
 			}
 		}
 	}
 }
 
-func (p *page[R]) entries(yield func(Entry[R]) bool) bool {
-	for at := range p.records {
-		if !yield(p.entry(at)) {
-			return false
-		}
+func (d *Dict[R]) pages(yield func(*page[R]) bool) {
+	if d.table == nil {
+		yield(&d.only)
+		return
 	}
-	return true
+	for i := 0; i < len(d.table.pages) && yield(&d.table.pages[i]); {
+		i++
+	}
 }
 
 // A cursor is the leading bits of a hash: enough for any prefix and its tag.

@@ -4,194 +4,123 @@
 package longfloat
 
 import (
-	"bytes"
-	"math/big"
-	"strconv"
+	"cmp"
+	"math"
+	"math/bits"
 )
 
 const (
 	precision = 64
-	// A value is mantissa × 2^exponent with the mantissa in [0.5, 1). Beyond
-	// these exponents it overflows, or rounds to zero.
+	// Beyond these exponents a value overflows, or rounds to zero.
 	maxExponent = 16384
 	minExponent = -16445
-
-	maxTextBytes = 5*1024 - 1
-	// Whatever its digits, a text with a greater exponent is out of range.
-	maxTextExponent = 40000
-
-	decimalScale = 1e17
 )
 
-// Float is an immutable long double. The zero value is 0.
-type Float struct{ v big.Float }
-
-// Parse reads a decimal or hexadecimal number, or an infinity. It refuses
-// spaces, NaN and numbers that are out of range.
-func Parse(text []byte) (Float, bool) {
-	var f Float
-	if len(text) == 0 || len(text) > maxTextBytes {
-		return f, false
-	}
-	negative := text[0] == '-'
-	if negative || text[0] == '+' {
-		text = text[1:]
-	}
-	if bytes.EqualFold(text, []byte("inf")) || bytes.EqualFold(text, []byte("infinity")) {
-		f.v.SetInf(negative)
-		return f, true
-	}
-
-	base, marks := 10, "eE"
-	if len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x' {
-		base, marks, text = 16, "pP", text[2:]
-	}
-	exponent := 0
-	if i := bytes.IndexAny(text, marks); i >= 0 {
-		var ok bool
-		if exponent, ok = parseExponent(text[i+1:]); !ok {
-			return f, false
-		}
-		text = text[:i]
-	}
-	whole, fraction, _ := bytes.Cut(text, []byte("."))
-	if !parseDigits(&f.v, string(whole)+string(fraction), base) {
-		return f, false
-	}
-	if f.v.Sign() == 0 {
-		return f, true
-	}
-
-	// The operands are exact, so the result is rounded once.
-	digits := f.v
-	f.v = big.Float{}
-	f.v.SetPrec(precision)
-	switch scale := exponent - len(fraction); {
-	case base == 16:
-		f.v.SetMantExp(f.v.Set(&digits), exponent-4*len(fraction))
-	case scale < 0:
-		f.v.Quo(&digits, powerOfTen(-scale))
-	default:
-		f.v.Mul(&digits, powerOfTen(scale))
-	}
-	if negative {
-		f.v.Neg(&f.v)
-	}
-	e := f.v.MantExp(nil)
-	return f, minExponent <= e && e <= maxExponent
+// Float is a long double: 0.mantissa × 2^exponent, in binary. The zero value is 0.
+type Float struct {
+	mantissa uint64 // its top bit is set, unless the value is 0
+	exponent int    // past maxExponent for an infinity
+	negative bool
 }
 
-func parseExponent(text []byte) (int, bool) {
-	sign := 1
-	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
-		if text[0] == '-' {
-			sign = -1
-		}
-		text = text[1:]
-	}
-	n := 0
-	for _, c := range text {
-		if c < '0' || c > '9' {
-			return 0, false
-		}
-		n = min(n*10+int(c-'0'), maxTextExponent)
-	}
-	return sign * n, len(text) > 0
-}
-
-// parseDigits sets z to an unsigned integer, exactly.
-func parseDigits(z *big.Float, digits string, base int) bool {
-	if small, err := strconv.ParseUint(digits, base, 64); err == nil {
-		z.SetUint64(small)
-		return true
-	}
-	var n big.Int
-	if _, ok := n.SetString("+"+digits, base); !ok {
-		return false
-	}
-	z.SetInt(&n)
-	return true
-}
-
-func powerOfTen(n int) *big.Float {
-	if n > 19 {
-		return new(big.Float).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil))
-	}
-	power := uint64(1)
-	for range n {
-		power *= 10
-	}
-	return new(big.Float).SetUint64(power)
-}
+func infinity(negative bool) Float { return Float{1 << 63, maxExponent + 1, negative} }
 
 // Max returns the greatest finite value.
-func Max() Float {
-	var f Float
-	f.v.SetMantExp(f.v.SetUint64(1<<precision-1), maxExponent-precision)
+func Max() Float { return Float{mantissa: math.MaxUint64, exponent: maxExponent} }
+
+// wide is an integer of 128 bits.
+type wide struct{ high, low uint64 }
+
+func (w wide) leadingZeros() int {
+	if w.high == 0 {
+		return 64 + bits.LeadingZeros64(w.low)
+	}
+	return bits.LeadingZeros64(w.high)
+}
+
+func (w wide) left(n int) wide {
+	if n >= 64 {
+		return wide{high: w.low << (n - 64)}
+	}
+	return wide{w.high<<n | w.low>>(64-n), w.low << n}
+}
+
+// right shifts w, and sets the lowest bit if it drops any, so that rounding can tell.
+func (w wide) right(n int) wide {
+	shifted := wide{low: w.high >> max(n-64, 0)}
+	if n < 64 {
+		shifted = wide{w.high >> n, w.low>>n | w.high<<(64-n)}
+	}
+	if shifted.left(n) != w {
+		shifted.low |= 1
+	}
+	return shifted
+}
+
+// roundsUp reports whether high + 0.low is nearer to high + 1. A tie goes to the even one.
+func (w wide) roundsUp() bool { return w.low > 1<<63 || w.low == 1<<63 && w.high&1 == 1 }
+
+// nearest rounds 0.w × 2^exponent.
+func nearest(w wide, exponent int, negative bool) Float {
+	if w == (wide{}) {
+		return Float{}
+	}
+	zeros := w.leadingZeros()
+	w = w.left(zeros)
+	f := Float{w.high, exponent - zeros, negative}
+	if w.roundsUp() {
+		if f.mantissa++; f.mantissa == 0 {
+			f.mantissa, f.exponent = 1<<63, f.exponent+1
+		}
+	}
+	if !f.IsFinite() {
+		return infinity(negative)
+	}
 	return f
 }
 
 // Add returns f + g. It is not finite if it overflows or if either is not.
 func (f Float) Add(g Float) Float {
-	if f.v.IsInf() {
+	if f.IsFinite() && f.cmpSize(g) < 0 {
+		f, g = g, f
+	}
+	if !f.IsFinite() || g.mantissa == 0 {
 		return f
 	}
-	var sum Float
-	if sum.v.SetPrec(precision).Add(&f.v, &g.v).MantExp(nil) > maxExponent {
-		sum.v.SetInf(sum.v.Signbit())
+	// One bit is left free for the carry.
+	a, b := wide{high: f.mantissa}.right(1), wide{high: g.mantissa}.right(1+f.exponent-g.exponent)
+	var carry uint64
+	if f.negative == g.negative {
+		a.low, carry = bits.Add64(a.low, b.low, 0)
+		a.high += b.high + carry
+	} else {
+		a.low, carry = bits.Sub64(a.low, b.low, 0)
+		a.high -= b.high + carry
 	}
-	return sum
+	return nearest(a, f.exponent+1, f.negative)
 }
 
 // Neg returns -f.
-func (f Float) Neg() Float {
-	var negated Float
-	negated.v.Neg(&f.v)
-	return negated
-}
+func (f Float) Neg() Float { return Float{f.mantissa, f.exponent, !f.negative && f.mantissa != 0} }
 
 // IsFinite reports whether f is not an infinity.
-func (f Float) IsFinite() bool { return !f.v.IsInf() }
+func (f Float) IsFinite() bool { return f.exponent <= maxExponent }
 
 // Cmp returns -1, 0 or +1 as f is less than, equal to or greater than g.
-func (f Float) Cmp(g Float) int { return f.v.Cmp(&g.v) }
+func (f Float) Cmp(g Float) int {
+	order := 1
+	if f.negative == g.negative {
+		order = f.cmpSize(g)
+	}
+	if f.negative {
+		return -order
+	}
+	return order
+}
 
-// Append appends f rounded to 17 decimals, with no exponent and no trailing
-// zeros.
-func (f Float) Append(dst []byte) []byte {
-	if f.v.IsInf() {
-		if f.v.Signbit() {
-			dst = append(dst, '-')
-		}
-		return append(dst, "inf"...)
+func (f Float) cmpSize(g Float) int {
+	if f.exponent == g.exponent || f.mantissa == 0 || g.mantissa == 0 {
+		return cmp.Compare(f.mantissa, g.mantissa)
 	}
-	// big.Float's own formatting works out every digit of the binary
-	// fraction, which takes several times as long.
-	var scaled big.Float
-	scaled.SetPrec(2*precision).Mul(&f.v, new(big.Float).SetUint64(decimalScale))
-	wholeBits := scaled.MantExp(nil)
-	if wholeBits > 0 {
-		scaled.SetPrec(uint(wholeBits))
-	} else if wholeBits == 0 && scaled.MinPrec() > 1 { // between a half and one
-		scaled.SetInt64(int64(scaled.Sign()))
-	}
-	units, _ := scaled.Int(nil)
-	if units.Sign() < 0 {
-		dst = append(dst, '-')
-	}
-	var fraction big.Int
-	units.QuoRem(units.Abs(units), big.NewInt(decimalScale), &fraction)
-	if units.IsUint64() {
-		dst = strconv.AppendUint(dst, units.Uint64(), 10)
-	} else {
-		dst = units.Append(dst, 10)
-	}
-	if fraction.Sign() == 0 {
-		return dst
-	}
-	// A leading 1 keeps the fraction's zeros, then gives way to the point.
-	point := len(dst)
-	dst = strconv.AppendUint(dst, decimalScale+fraction.Uint64(), 10)
-	dst[point] = '.'
-	return bytes.TrimRight(dst, "0")
+	return cmp.Compare(f.exponent, g.exponent)
 }

@@ -2,6 +2,7 @@ package longfloat
 
 import (
 	"fmt"
+	"math/big"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -63,7 +64,8 @@ func TestAppendAgreesWithMathBig(t *testing.T) {
 	for range 20000 {
 		text := fmt.Sprintf("0x%xp%d", rng.Uint64()>>rng.IntN(64), rng.IntN(160)-130)
 		f := mustParse(t, text)
-		want := strings.TrimSuffix(strings.TrimRight(f.v.Text('f', 17), "0"), ".")
+		exact, _ := new(big.Float).SetString(text)
+		want := strings.TrimSuffix(strings.TrimRight(exact.Text('f', 17), "0"), ".")
 		if got := string(f.Append(nil)); got != want {
 			t.Fatalf("%s prints as %s, want %s", text, got, want)
 		}
