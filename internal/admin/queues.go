@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/ds/topk"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
@@ -81,7 +83,7 @@ func (a *admin) queuesList(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error
 func queuesInfo(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	switch q, found := tx.Queue(args[2]); {
 	case found:
-		writeQueue(w, &q)
+		writeQueue(w, &q, math.MaxInt)
 	case tx.Peek(args[2]).Kind != keyspace.KindNone:
 		return keyspace.ErrWrongType
 	default:
@@ -90,19 +92,28 @@ func queuesInfo(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	return nil
 }
 
-func writeQueue(w *resp.Writer, q *keyspace.Queue) {
+// writeQueue writes all of q's groups, or else the maxGroups with the largest backlogs.
+func writeQueue(w *resp.Writer, q *keyspace.Queue, maxGroups int) {
+	groups := q.Groups
+	if len(groups) > maxGroups {
+		groups = topk.Smallest(groups, maxGroups, func(a, b keyspace.QueueGroup) int {
+			return cmp.Compare(b.Lag+b.Pending+b.Dead, a.Lag+a.Pending+a.Dead)
+		})
+	}
 	f := beginFields(w)
 	f.add("key").BulkString(q.Key)
 	f.add("type").BulkString(q.Kind.String())
 	f.figures([]figure{{"length", q.Length}, {"waiting", q.Waiting}, {"pending", q.Pending}, {"scheduled", q.Scheduled},
-		{"dead", q.Dead}, {"oldest-ms", q.OldestMs}, {"first-ms", q.FirstMs}, {"in", q.In}, {"out", q.Out}})
-	f.add("groups").Array(len(q.Groups))
-	for _, g := range q.Groups {
+		{"dead", q.Dead}, {"oldest-ms", q.OldestMs}, {"first-ms", q.FirstMs}, {"in", q.In}, {"out", q.Out},
+		{"group-count", int64(len(q.Groups))}})
+	f.add("groups").Array(len(groups))
+	for _, g := range groups {
 		f := beginFields(w)
 		f.add("name").BulkString(g.Name)
 		f.add("deadletter").BulkString(g.DeadLetter)
 		f.figures([]figure{{"lag", g.Lag}, {"pending", g.Pending}, {"consumers", g.Consumers}, {"oldest-ms", g.OldestMs},
-			{"dead", g.Dead}, {"redelivered", g.Redelivered}, {"dead-lettered", g.DeadLettered}})
+			{"dead", g.Dead}, {"redelivered", g.Redelivered}, {"dead-lettered", g.DeadLettered},
+			{"redeliver", g.RedeliverMs}, {"backoff", g.BackoffMs}, {"maxdeliveries", g.MaxDeliveries}, {"consumerttl", g.ConsumerTTLMs}})
 		f.end()
 	}
 	f.end()

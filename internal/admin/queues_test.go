@@ -100,6 +100,17 @@ func TestPagesOfManyQueuesFitTogether(t *testing.T) {
 	}
 }
 
+func TestAPageShowsTheGroupsThatAreFurthestBehind(t *testing.T) {
+	t.Parallel()
+	c := servertest.Start(t, servertest.Options{}).Dial()
+	c.Must("XADD", "jobs", "*", "a", "b")
+	c.Must("EVAL", "for i = 1, 6000 do redis.call('XGROUP', 'CREATE', 'jobs', i, i == 999 and 0 or '$') end", "0")
+	q := field(c.Must("QUEUES", "LIST"), "queues").Elems[0]
+	if groups := field(q, "groups").Elems; len(groups) != 5000 || groups[0].Elems[1].Text != "999" || field(q, "group-count").Int() != 6000 {
+		t.Errorf("got %.400s", q)
+	}
+}
+
 func TestLagAndAgeSurviveDeletions(t *testing.T) {
 	t.Parallel()
 	clock := servertest.NewClock()

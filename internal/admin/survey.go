@@ -15,6 +15,9 @@ import (
 // then takes up to a millisecond.
 const stepQueues = 2048
 
+// A page's queues share pageGroups, but each may show leastGroups.
+const pageGroups, leastGroups = 5000, 20
+
 // A survey is one QUEUES LIST. It walks the queues in steps, keeping only the
 // names of those that may be on its page, and then describes those.
 type survey struct {
@@ -71,10 +74,11 @@ func (s *survey) run(inTurn func(step func(*keyspace.Tx)), w *resp.Writer) {
 	}
 
 	var page []keyspace.Queue
-	for names := range slices.Chunk(slices.Compact(s.best[min(s.offset, len(s.best)):]), stepQueues/4) {
+	for names := slices.Compact(s.best[min(s.offset, len(s.best)):]); len(names) > 0; {
 		inTurn(func(tx *keyspace.Tx) {
-			for _, name := range names {
-				if q, found := tx.Queue([]byte(name.key)); found {
+			for work := stepQueues; work > 0 && len(names) > 0; names = names[1:] {
+				q, found := tx.Queue([]byte(names[0].key))
+				if work -= 1 + len(q.Groups); found {
 					page = append(page, q)
 				}
 			}
@@ -113,7 +117,7 @@ func (s *survey) write(w *resp.Writer, page []keyspace.Queue) {
 	}
 	f.add("queues").Array(len(page))
 	for i := range page {
-		writeQueue(w, &page[i])
+		writeQueue(w, &page[i], max(leastGroups, pageGroups/len(page)))
 	}
 	f.end()
 }

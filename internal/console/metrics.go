@@ -33,7 +33,7 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer conn.Close()
-	metrics.Handler(conn, c.Engine.Config().MetricsQueues, c.Ready() == nil).ServeHTTP(w, r)
+	metrics.Handler(conn, c.Engine.Config(), c.Ready() == nil).ServeHTTP(w, r)
 	return nil
 }
 

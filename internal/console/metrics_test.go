@@ -39,6 +39,7 @@ func TestMetricsDescribeEachGroup(t *testing.T) {
 		`millrace_list_length{db="3",list="list"} 2`, `millrace_list_oldest_age_seconds{db="3",list="list"} 5`,
 		"millrace_messages_in_total 7", "millrace_messages_out_total 4", "millrace_ready 1",
 		`millrace_command_duration_seconds_bucket{command="xadd",le="4e-06"} 4`, "millrace_sync_duration_seconds_count 11")
+	holds(t, s.want(200, "GET /metrics", ""), "millrace_error_replies_total 0")
 }
 
 func TestEveryNameMakesALabelOfItsOwn(t *testing.T) {

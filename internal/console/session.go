@@ -100,12 +100,12 @@ func (c *Console) dialSession(r *http.Request) (*client.Conn, error) {
 type identity struct {
 	User      text   `json:"user"`
 	Version   string `json:"version"`
-	Databases int    `json:"databases"`
+	Clustered bool   `json:"clustered"`
 	Token     string `json:"token,omitempty"`
 }
 
 func (c *Console) identify(w http.ResponseWriter, conn *client.Conn, token string) error {
-	return writeJSON(w, identity{text(conn.User), version.Own(), c.Engine.Config().Databases, token})
+	return writeJSON(w, identity{text(conn.User), version.Own(), c.Engine.Config().RaftID != 0, token})
 }
 
 func (c *Console) whoAmI(w http.ResponseWriter, r *http.Request) error {

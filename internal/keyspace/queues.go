@@ -1,10 +1,6 @@
 package keyspace
 
-import (
-	"slices"
-
-	"github.com/millrace-mq/millrace/internal/ds/stream"
-)
+import "github.com/millrace-mq/millrace/internal/ds/stream"
 
 // Queue describes a stream or a list, from what is in memory.
 type Queue struct {
@@ -31,9 +27,10 @@ type QueueGroup struct {
 	Lag, Pending, Consumers int64
 	// OldestMs is the age of the oldest entry that is unread or pending.
 	OldestMs int64
-	// DeadLetter is empty if there is none, or the user may not read it.
-	DeadLetter string
-	Dead       int64
+	// Dead is the length of the dead-letter stream. If the user may not read
+	// that, it is 0 and the policy names none.
+	Dead int64
+	stream.Policy
 	stream.Tally
 }
 
@@ -92,19 +89,19 @@ func (tx *Tx) describeStream(s *stream.Stream, q *Queue) {
 	if q.Length > 0 {
 		q.FirstMs = tx.ageMs(s.FirstID())
 	}
-	var counted []string
+	counted := map[string]bool{}
 	for _, g := range s.Groups() {
 		d := tx.describeGroup(g)
 		q.Waiting, q.Pending, q.OldestMs = max(q.Waiting, d.Lag), q.Pending+d.Pending, max(q.OldestMs, d.OldestMs)
-		if d.Dead > 0 && !slices.Contains(counted, d.DeadLetter) {
-			q.Dead, counted = q.Dead+d.Dead, append(counted, d.DeadLetter)
+		if d.Dead > 0 && !counted[d.DeadLetter] {
+			q.Dead, counted[d.DeadLetter] = q.Dead+d.Dead, true
 		}
 		q.Groups = append(q.Groups, d)
 	}
 }
 
 func (tx *Tx) describeGroup(g *stream.Group) QueueGroup {
-	d := QueueGroup{Name: g.Name(), Pending: int64(g.PendingLen()), Consumers: int64(g.ConsumerCount()), Tally: g.Tally}
+	d := QueueGroup{Name: g.Name(), Pending: int64(g.PendingLen()), Consumers: int64(g.ConsumerCount()), Policy: *g.Policy(), Tally: g.Tally}
 	var next stream.ID
 	if d.Lag, next = g.Unread(); d.Lag > 0 {
 		d.OldestMs = tx.ageMs(next)
@@ -113,12 +110,13 @@ func (tx *Tx) describeGroup(g *stream.Group) QueueGroup {
 		first, _ := g.PendingBounds()
 		d.OldestMs = max(d.OldestMs, tx.ageMs(first))
 	}
-	if key := g.Policy().DeadLetter; key != "" && tx.mayRead(key) {
-		d.DeadLetter = key
-		r, _ := tx.db.keys.Get([]byte(key))
-		if letters, ok := r.Ref.(*streamValue); ok {
-			d.Dead = int64(letters.data.Len())
-		}
+	if d.DeadLetter == "" || !tx.mayRead(d.DeadLetter) {
+		d.DeadLetter = ""
+		return d
+	}
+	r, _ := tx.db.keys.Get([]byte(d.DeadLetter))
+	if letters, ok := r.Ref.(*streamValue); ok {
+		d.Dead = int64(letters.data.Len())
 	}
 	return d
 }

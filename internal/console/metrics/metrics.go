@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/console/client"
 	"github.com/millrace-mq/millrace/internal/resp"
 	"github.com/millrace-mq/millrace/internal/version"
@@ -21,11 +22,10 @@ const (
 	counter = prometheus.CounterValue
 )
 
-// Handler answers one scrape through conn. It shows at most maxQueues queues,
-// and as many groups, one by one.
-func Handler(conn *client.Conn, maxQueues int, ready bool) http.Handler {
+// Handler answers one scrape through conn.
+func Handler(conn *client.Conn, cfg *config.Config, ready bool) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(&scrape{conn: conn, maxQueues: maxQueues, ready: ready},
+	registry.MustRegister(&scrape{conn: conn, maxQueues: cfg.MetricsQueues, clustered: cfg.RaftID != 0, ready: ready},
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "millrace"}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
@@ -33,7 +33,8 @@ func Handler(conn *client.Conn, maxQueues int, ready bool) http.Handler {
 // A scrape is a [prometheus.Collector] that is used once.
 type scrape struct {
 	conn      *client.Conn
-	maxQueues int
+	maxQueues int // and as many groups, that get series of their own
+	clustered bool
 	ready     bool
 	out       chan<- prometheus.Metric
 }
@@ -46,7 +47,9 @@ func (s *scrape) Collect(out chan<- prometheus.Metric) {
 	s.emit(describe("ready", "Whether /readyz succeeds."), gauge, bit(s.ready))
 	failed := describe("scrape_failed", "Whether a part of this scrape is missing, because its command was refused.", "part")
 	s.emit(failed, gauge, bit(s.server() != nil), "server")
-	s.emit(failed, gauge, bit(s.raft() != nil), "raft")
+	if s.clustered {
+		s.emit(failed, gauge, bit(s.raft() != nil), "raft")
+	}
 	s.emit(failed, gauge, bit(s.queues() != nil), "queues")
 }
 

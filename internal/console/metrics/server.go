@@ -80,9 +80,6 @@ func (s *scrape) histogram(d *prometheus.Desc, timing string, labels ...string) 
 func (s *scrape) raft() error {
 	reply, err := s.conn.Do("RAFT", "STATUS")
 	if err != nil {
-		if strings.HasPrefix(err.Error(), "ERR ") { // there is no cluster
-			return nil
-		}
 		return err
 	}
 	status := row{Reply: reply}

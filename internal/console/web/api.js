@@ -58,9 +58,3 @@ export async function* subscribe(kind, channel, signal) {
     yield* lines.map(line => JSON.parse(line));
   }
 }
-
-// cluster returns RAFT STATUS, or null on a single node.
-export const cluster = () => run(["RAFT", "STATUS"]).catch(error => {
-  if (error.code !== "ERR") throw error;
-  return null;
-});

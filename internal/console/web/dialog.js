@@ -1,4 +1,4 @@
-import { cluster } from "./api.js";
+import { run } from "./api.js";
 import { show } from "./bytes.js";
 import { refresh } from "./poll.js";
 import { html, Problem, render, useLayoutEffect, useRef, useState } from "./ui.js";
@@ -18,7 +18,7 @@ async function perform(action) {
     toast(await action());
     refresh();
   } catch (error) {
-    const status = error.code === "READONLY" && await cluster().catch(() => null);
+    const status = error.code === "READONLY" && await run(["RAFT", "STATUS"]).catch(() => null);
     const leader = status && status.members.find(member => member.id === status.leader);
     if (leader) error.message = `This node only follows. Use the console of the leader: node ${leader.id}, which serves clients at ${show(leader["client-address"])}.`;
     throw error;

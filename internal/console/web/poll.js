@@ -27,9 +27,10 @@ export function usePoll(load, inputs = [], { everyMs = 2000, following = true, c
       if (own !== latest) return;
       data = next.data;
       setState({ ...next, inputs });
-      const restMs = next.error || cheap ? 0 : Math.min(REST * (performance.now() - began), LONGEST_REST_MS);
-      // Rates need a second look, so that comes soon.
-      timer = setTimeout(tick, own === 1 ? 1000 : Math.max(everyMs, restMs));
+      let restMs = next.error || cheap ? everyMs : Math.max(everyMs, REST * (performance.now() - began));
+      if (own === 1) restMs = 1000; // rates need a second look
+      if (next.error?.code === "NOPERM") restMs = LONGEST_REST_MS; // each refusal goes to the ACL log
+      timer = setTimeout(tick, Math.min(restMs, LONGEST_REST_MS));
     }
     poll();
     addEventListener("refresh", poll);

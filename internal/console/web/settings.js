@@ -57,8 +57,7 @@ function edit(settings, values, set) {
   });
 }
 
-function Settings({ settings, get, set }) {
-  const poll = usePoll(() => run(get));
+function Settings({ settings, poll, set }) {
   return html`<${Card} title="Settings" tools=${html`<button disabled=${!poll.data} onClick=${() => edit(settings, poll.data, set)}>Edit settings</button>`}>
     <${Loaded} poll=${poll}>${values => html`<dl class="settings">
       ${settings.map(({ name, label, format, help }) => html`<div>
@@ -68,9 +67,8 @@ function Settings({ settings, get, set }) {
   <//>`;
 }
 
-export const StreamSettings = ({ queueKey }) => html`<${Settings} settings=${STREAM} get=${["XCFGGET", queueKey]} set=${["XCFGSET", queueKey]} />`;
+export const StreamSettings = ({ queueKey }) =>
+  html`<${Settings} settings=${STREAM} poll=${usePoll(() => run(["XCFGGET", queueKey]))} set=${["XCFGSET", queueKey]} />`;
 
-export function GroupSettings({ queueKey, group }) {
-  const command = ["XGROUP", "CONFIG", queueKey, group];
-  return html`<${Settings} settings=${GROUP} get=${command} set=${command} />`;
-}
+export const GroupSettings = ({ group }) =>
+  html`<${Settings} settings=${GROUP} poll=${{ data: group }} set=${["XGROUP", "CONFIG", group.key, group.name]} />`;

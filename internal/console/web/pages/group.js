@@ -16,16 +16,11 @@ const QUIET_MS = 60_000;
 
 async function loadGroup(key, name) {
   const group = (await run(["QUEUES", "INFO", key]))?.groups.find(g => g.name === name);
-  if (!group) return null;
-  const [members, settings] = await Promise.all([
-    run(["XINFO", "CONSUMERS", key, name]),
-    run(["XGROUP", "CONFIG", key, name]).catch(() => null), // it needs the right to write
-  ]);
-  return { ...group, key, members, settings };
+  return group ? { ...group, key, members: await run(["XINFO", "CONSUMERS", key, name]) } : null;
 }
 
 // Diagnosis says why a group may be stuck.
-function Diagnosis({ group: { lag, pending, members, settings } }) {
+function Diagnosis({ group: { lag, pending, members, redeliver } }) {
   const idleMs = members.reduce((least, m) => Math.min(least, m.idle), Infinity);
   const abandoned = members.reduce((sum, m) => sum + (m.idle > QUIET_MS ? m.pending : 0), 0);
   if (lag + pending > 0 && members.length === 0) {
@@ -34,7 +29,7 @@ function Diagnosis({ group: { lag, pending, members, settings } }) {
   if (lag > 0 && idleMs > QUIET_MS) {
     return html`<${Notice}>Entries are waiting, but no consumer has asked for any in ${duration(idleMs)}. Check that the workers are running.<//>`;
   }
-  return abandoned > 0 && settings?.redeliver === 0 && html`<${Notice}>
+  return abandoned > 0 && redeliver === 0 && html`<${Notice}>
     Consumers that have gone quiet hold ${plural(abandoned, "entry", "entries")}, and the group does not
     redeliver. <a href=${here({ tab: "settings" })}>Turn redelivery on</a> to hand them to others.
   <//>`;
@@ -54,9 +49,9 @@ const askToAcknowledge = ({ key, name }, id) => ask({
 });
 
 // SILENT takes the delivery back, so releasing never makes a dead letter.
-const release = ({ key, name, settings }, id) => act(async () => {
+const release = ({ key, name, redeliver }, id) => act(async () => {
   if (!await run(["XNACK", key, name, "SILENT", "IDS", 1, id])) return "It was no longer pending.";
-  return settings?.redeliver ? "Entry released: the next reader gets it." : "Entry released. The group does not redeliver, so a consumer has to claim it.";
+  return redeliver ? "Entry released: the next reader gets it." : "Entry released. The group does not redeliver, so a consumer has to claim it.";
 });
 
 function Pending({ group }) {
@@ -116,7 +111,7 @@ function Sections({ group, tab = "pending" }) {
     { id: "pending", name: "Pending", total: group.pending, view: html`<${Pending} group=${group} />` },
     { id: "consumers", name: "Consumers", total: group.consumers, view: html`<${Consumers} group=${group} />` },
     { id: "dead", name: "Dead letters", total: group.dead, view: html`<${DeadLetters} group=${group} />` },
-    { id: "settings", name: "Settings", view: html`<${GroupSettings} queueKey=${group.key} group=${group.name} />` },
+    { id: "settings", name: "Settings", view: html`<${GroupSettings} group=${group} />` },
   ];
   return html`
     <${Diagnosis} group=${group} />

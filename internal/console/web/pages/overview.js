@@ -1,4 +1,4 @@
-import { cluster, run } from "../api.js";
+import { run } from "../api.js";
 import { show } from "../bytes.js";
 import { Chart, COLOURS } from "../chart.js";
 import { compact, count, duration, latency, parseInfo, plural, rate, size } from "../format.js";
@@ -81,7 +81,7 @@ export function Overview({ identity }) {
   const trends = usePoll(loadTrends, [], { everyMs: 1000, cheap: true });
   const queues = usePoll(earlier => listQueues(["SORTBY", "backlog", "LIMIT", 0, 6], earlier));
   const info = usePoll(async () => parseInfo(await run(["INFO", "server", "clients", "persistence"])), [], { everyMs: 5000 }).data;
-  const status = usePoll(earlier => earlier === null ? Promise.resolve(null) : cluster()).data;
+  const status = usePoll(async () => identity.clustered ? run(["RAFT", "STATUS"]) : null).data;
   const view = trends.data && windowOf(trends.data, seconds), all = queues.data;
   const follows = status && status.role !== "leader";
   const latest = name => !view || follows ? null : rate(view.rate(name).at(-1));

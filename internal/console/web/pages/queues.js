@@ -24,7 +24,7 @@ export function QueueTable({ queues, sort }) {
     { name: "Name", sort: "name", kind: "name", cell: q => html`<a href=${link("queue", { key: q.key })}>${show(q.key)}</a>
       ${unread(q) && html` <${Badge} tone="warning">no consumers<//>`}` },
     { name: "Type", kind: "optional", cell: q => html`<${TypeBadge} type=${q.type} />
-      ${q.type === "stream" && html` <span class="muted">${q.groups.length ? plural(q.groups.length, "group") : "no group"}</span>`}` },
+      ${q.type === "stream" && html` <span class="muted">${q.groups.length ? plural(q["group-count"], "group") : "no group"}</span>`}` },
     { name: "Waiting", sort: "waiting", kind: "number", cell: q => html`
       ${unclaimed(q) ? figure(q.length, "zero") : figure(q.waiting)}<span class="bar optional"><i style=${{ width: `${Math.ceil(100 * q.waiting / deepest)}%` }}></i></span>` },
     { name: "Oldest", sort: "oldest", kind: "number", cell: q => oldest(q) ?? (unclaimed(q) ? html`<span class="zero">${duration(q["first-ms"])}</span>` : nothing()) },
