@@ -23,7 +23,7 @@ function options(series, format, width, onCursor) {
     cursor: { y: false, drag: { x: false }, points: { size: 7 } },
     scales: { y: { range: (_, low, high) => [0, high > 0 ? high * 1.12 : 1] } },
     axes: [
-      { ...axis, grid: { show: false }, size: 26, space: 90, values: (_, ticks, i, space, step) => ticks.map(s => clock(s * 1000).slice(0, step < 60 ? 8 : 5)) },
+      { ...axis, grid: { show: false }, size: 26, space: 70, incrs: [1, 5, 15, 30, 60, 120, 300, 600], values: (_, ticks, i, space, step) => ticks.map(s => clock(s * 1000).slice(0, step < 60 ? 8 : 5)) },
       { ...axis, grid: { stroke: GRID, width: 1 }, size: 62, space: 34, values: (_, ticks) => ticks.map(format) },
     ],
     series: [{}, ...series.map(({ colour }) => ({ stroke: colour, fill: fill(colour), width: 1.75, points: { show: false, filter: alone, size: 5, fill: colour } }))],
