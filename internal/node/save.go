@@ -71,12 +71,8 @@ func (n *Node) freeze(tx *keyspace.Tx) transfer.File {
 	}
 }
 
-// writeDurable writes file once the log has all that it shows. Unless the write
-// is the last, it gives up when the server stops.
-func (n *Node) writeDurable(file transfer.File, w io.Writer, last bool) error {
-	if err := n.engine.Do(func(*keyspace.Tx) error { return nil }); err != nil {
-		return err
-	}
+// writeFile gives up when the server stops, unless the write is the last.
+func (n *Node) writeFile(file transfer.File, w io.Writer, last bool) error {
 	return file.Write(writerFunc(func(p []byte) (int, error) {
 		if n.engine.Stopping() && !last {
 			return 0, engine.ErrStopping
@@ -89,7 +85,7 @@ func (n *Node) writeDurable(file transfer.File, w io.Writer, last bool) error {
 func (n *Node) replaceDump(file transfer.File, last bool) error {
 	wrote := n.log.LeaveRoom()
 	return transfer.Replace(n.fs, n.dumpPath(), func(w io.Writer) error {
-		return n.writeDurable(file, writerFunc(func(p []byte) (int, error) {
+		return n.writeFile(file, writerFunc(func(p []byte) (int, error) {
 			if err := wrote(len(p)); err != nil {
 				return 0, err
 			}
@@ -128,6 +124,7 @@ func (s *saver) begin() func() error {
 	n, clk := s.node, s.node.engine.Clock
 	s.running, s.started, s.began, s.scheduled = s.running+1, s.started+1, clk.Elapsed(), false
 	file, changes, number, last := n.freeze(s.tx), s.tx.Stats.Changes, s.started, s.stopped
+	committed := n.engine.Committed()
 	return func() (err error) {
 		defer file.Snapshot.Release()
 		s.writing.Lock()
@@ -136,7 +133,9 @@ func (s *saver) begin() func() error {
 		case n.engine.Stopping() && !last:
 			err = engine.ErrStopping
 		case number > s.written: // or else a later save has overtaken this one
-			err = n.replaceDump(file, last)
+			if err = committed(); err == nil {
+				err = n.replaceDump(file, last)
+			}
 		}
 
 		s.mu.Lock()

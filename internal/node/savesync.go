@@ -15,13 +15,16 @@ const syncPatience = time.Minute
 
 func (s *saver) sync(tx *keyspace.Tx, _ [][]byte, _ *resp.Writer) error {
 	n := s.node
-	file, client := n.freeze(tx), n.engine.Current()
+	file, committed, client := n.freeze(tx), n.engine.Committed(), n.engine.Current()
 	return engine.Offload(func(send func([]byte) error) error {
 		defer file.Snapshot.Release()
+		if err := committed(); err != nil {
+			return err
+		}
 		// The length comes first. Measuring it also finds any damage while an
 		// error can still be the reply.
 		length := 0
-		err := n.writeDurable(file, writerFunc(func(p []byte) (int, error) { length += len(p); return len(p), nil }), false)
+		err := n.writeFile(file, writerFunc(func(p []byte) (int, error) { length += len(p); return len(p), nil }), false)
 		if err != nil {
 			return err
 		}

@@ -207,12 +207,15 @@ func (t *Transport) SendSnapshot(m *pb.Message, effects Dump) error {
 		hangUp()
 	}()
 	send := func(piece []byte) error {
-		w.addFrame(piece)
+		if len(piece) > 0 { // an empty frame is the end
+			w.addFrame(piece)
+		}
 		return w.flush()
 	}
 	if err = w.addMessage(m); err == nil {
 		if err = effects(send); err == nil {
-			err = send(nil)
+			w.addFrame(nil)
+			err = w.flush()
 		}
 	}
 	if err != nil {

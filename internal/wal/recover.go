@@ -110,7 +110,8 @@ func (r *recovery) scanBlock(block []byte, off int64) error {
 // stays in the log, and is dropped here when the next one starts.
 func (r *recovery) assemble(block []byte, first bool) error {
 	continues := r.record.missing > 0
-	if r.record.add(block, first); !first && !continues || !r.accepts(r.record.Record) {
+	// One that was cut short has superseded nothing, so the log may since start above it.
+	if r.record.add(block, first); !first && !continues || r.record.missing == 0 && !r.accepts(r.record.Record) {
 		return vfs.Damaged(r.segments.path(r.number), r.off, "record %d should be here", r.End().Index+1)
 	}
 	if first {
