@@ -24,6 +24,7 @@ func familyWorkloads() []workload {
 			{"del-set", "DEL k{rand:N}; SET k{rand:N} 1"},
 			{"scan", "SCAN 0 COUNT 20"},
 			{"dump", "DUMP k{rand:N}"},
+			{"incrbyfloat", "INCRBYFLOAT k{rand:N} 1.37"},
 		}},
 		{"RPUSH c {seq}", "LLEN c = N", []op{
 			{"lmove", "LMOVE c c LEFT RIGHT"},
@@ -56,9 +57,14 @@ func familyWorkloads() []workload {
 			{"setbit", "SETBIT c {int:N} 1; SETBIT c {int:N} 0"},
 			{"bitfield", "BITFIELD c INCRBY u8 {int:N} 1"},
 			{"bitcount", "BITCOUNT c"},
+			{"bitcount-range", "BITCOUNT c 1 -1"},
+			{"bitop", "BITOP AND d c c"},
+			{"copy", "COPY c d REPLACE"},
 		}},
 		{"PFADD c m{seq}", "TYPE c = string", []op{
 			{"pfadd-pfcount", "PFADD c n{rand:N}; PFCOUNT c"},
+			{"pfmerge", "PFMERGE d c"},
+			{"pfcount-union", "PFCOUNT c c"},
 		}},
 		{"GEOADD c {seq}e-4 0.{int:1000} m{seq}", "ZCARD c = N", []op{
 			{"geoadd", "GEOADD c {rand:N}e-4 0.5 m{rand:N}"},
@@ -78,6 +84,8 @@ func familyWorkloads() []workload {
 		{"sort", "RPUSH c {int:1000000}", "SORT c LIMIT 0 10"},
 		{"sinterstore", "SADD c m{seq}; SADD d m{seq}", "SINTERSTORE e c d"},
 		{"zunionstore", "ZADD c {seq} m{seq}", "ZUNIONSTORE e 2 c c"},
+		{"zrangestore", "ZADD c {seq} m{seq}", "ZRANGESTORE e c 10 -10"},
+		{"sort-store", "RPUSH c {int:1000000}", "SORT c STORE e"},
 		{"hgetall", "HSET c f{seq} 1", "HGETALL c"},
 	} {
 		small := workload{name: whole.name + "-100", fill: []repeated{{100, whole.fill}}, op: whole.op, check: "EXISTS c = 1"}
@@ -108,6 +116,13 @@ func luaWorkloads() []workload {
 		{"patterns", "28496", `local text, n = ('user=ada id=1042 path=/a/b.png '):rep(500), 0
 			for key, value in text:gmatch('(%w+)=(%S+)') do n = n + #key + #value end
 			return n + select(2, text:gsub('%d+', '<%0>')) + text:find('%.png $')`},
+		{"faults", "3000", `local n = 0
+			for i = 1, 1000 do
+				for _, faulty in ipairs{function() return i.x end, function() return cjson.decode('{') end, string.rep} do
+					if not pcall(faulty) then n = n + 1 end
+				end
+			end
+			return n`},
 		{"json", "500500", `local job, n = {id = 7, name = 'resize "x"', sizes = {64, 128.5, 256}, options = {retry = true}}, 0
 			for i = 1, 1000 do job.id = i n = n + cjson.decode(cjson.encode(job)).id end
 			return n`},

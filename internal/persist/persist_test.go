@@ -192,6 +192,43 @@ func TestDeltaHoldsOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestShortEffectsThatReadMuchBringACheckpoint(t *testing.T) {
+	s := start(t, nil, "checkpoint-log-bytes", "1mb")
+	s.Must("SETBIT", "a", "4000000", "1")
+	for _, tc := range []struct {
+		times int
+		saved bool
+	}{{2, false}, {40, true}} {
+		for range tc.times {
+			s.Must("BITOP", "XOR", "b", "a", "b")
+		}
+		if s.idle(1); s.info("aof_base_size") > 500_000 != tc.saved {
+			t.Errorf("after %d more, the checkpoint has %d bytes", tc.times, s.info("aof_base_size"))
+		}
+	}
+}
+
+func TestResultsAreLoggedByTheirSources(t *testing.T) {
+	s := start(t, nil)
+	members := messages(0, 3000)
+	s.Must(append([]string{"SADD", "set"}, members...)...)
+	s.Must(append([]string{"PFADD", "sketch"}, members...)...)
+	s.Must("SETRANGE", "bits", "100000", "x")
+	for _, line := range []string{
+		"BITOP NOT a bits", "PFMERGE b sketch", "SINTERSTORE c set set", "ZUNIONSTORE d 2 set c WEIGHTS 2 3", "ZRANGESTORE a d 1 -9",
+	} {
+		size := s.info("aof_current_size")
+		if s.Must(strings.Fields(line)...); s.info("aof_current_size")-size > 4096 {
+			t.Errorf("%s logged %d bytes", line, s.info("aof_current_size")-size)
+		}
+	}
+	s.Must("DEL", "bits", "sketch", "set")
+	want := s.Digest()
+	if s.restart(); s.Digest().Diff(want) != "" {
+		t.Error(s.Digest().Diff(want))
+	}
+}
+
 func TestDamagedChunkFailsOnlyItsReaders(t *testing.T) {
 	s := start(t, nil, "checkpoint-log-bytes", "4mb")
 	s.fill("hurt", 0, 100)

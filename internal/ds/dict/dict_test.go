@@ -177,3 +177,25 @@ func BenchmarkFill(b *testing.B) {
 		})
 	}
 }
+
+func TestExpectedEntriesComeAndGo(t *testing.T) {
+	for _, n := range []int{9, 128, 449, 5000} {
+		var d Dict[struct{}]
+		d.Expect(n, 4*n)
+		for i := range n {
+			d.Put(fmt.Append(nil, i), 0, 0, struct{}{})
+		}
+		seen := 0
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			cursor = d.Scan(cursor, 7, func(Entry[struct{}]) { seen++ })
+		}
+		for i := range n {
+			if !d.Delete(fmt.Append(nil, i)) {
+				t.Fatalf("%d of %d is missing", i, n)
+			}
+		}
+		if seen != n || d.Len() != 0 || d.table != nil {
+			t.Errorf("of %d, a scan saw %d, and %d are left in %d bytes", n, seen, d.Len(), d.Bytes())
+		}
+	}
+}

@@ -14,6 +14,7 @@ func hashFamily() Family {
 			6* (HSET|HSET|HMSET) <hash> {<field> <val>}
 			2* DEL <hash>; HSET $1 {1..20: <field> <val>}
 			ours: PEXPIRE <hash> <soon>
+			HSET <hash> <field> <text:400..520>
 			HSETNX <hash> <field> <val>
 			3* HSETEX <hash> [FNX|FXX] [<expiry>|KEEPTTL] <pairs>
 			HSETEX <hash> <pairs> [<expiry>|KEEPTTL] [FNX|FXX]

@@ -16,6 +16,7 @@ func zsetFamily() Family {
 			bound  = ['('](<score>|<-99..99>)|['('](<score>|<-99..99>)|-inf|+inf
 			lex    = ('['|'(')<member>|('['|'(')<word>|-|+
 			limit  = LIMIT <count> <count>|LIMIT 0 <int>|LIMIT <int> <count>
+			window = LIMIT <0..9> <count>   // Valkey 9.1 stores members for a negative offset, and Redis none
 			end    = MIN|MAX
 			input  = <zset>|<zset>|<zset>|<set>
 			weight = <-2..3>|<-2..3>|<float>
@@ -39,7 +40,7 @@ func zsetFamily() Family {
 			2* ZRANGE <zset> <bound> <bound> BYSCORE [REV] [<limit>] [WITHSCORES]
 			3* (ZRANGEBYSCORE|ZREVRANGEBYSCORE) <zset> <bound> <bound> [WITHSCORES] [<limit>]
 			ZRANGESTORE <zset> <zset> <index> <index> [REV]
-			ZRANGESTORE <zset> <zset> <bound> <bound> BYSCORE [REV] [<limit>]
+			ZRANGESTORE <zset> <zset> <bound> <bound> BYSCORE [REV] [<window>]
 			ZREMRANGEBYRANK <zset> <index> <index>
 			ZREMRANGEBYSCORE <zset> <bound> <bound>
 
@@ -49,7 +50,7 @@ func zsetFamily() Family {
 			ZLEXCOUNT lex <lex> <lex>
 			2* (ZRANGEBYLEX|ZREVRANGEBYLEX) lex <lex> <lex> [<limit>]
 			ZRANGE lex <lex> <lex> BYLEX [REV] [<limit>]
-			ZRANGESTORE <zset> lex <lex> <lex> BYLEX [REV] [<limit>]
+			ZRANGESTORE <zset> lex <lex> <lex> BYLEX [REV] [<window>]
 			ZREMRANGEBYLEX lex <lex> <lex>
 
 			3* (ZPOPMIN|ZPOPMAX) <zset> [<count>]
