@@ -174,6 +174,7 @@ func (tx *Tx) replayStream(op effect.Op, key []byte, r *effect.Reader) (err erro
 			return effect.ErrMalformed
 		}
 		s.data.Append(&s.op, id, fields)
+		s.tx.noteChanged(key) // for a follower's clients
 	case opStreamRemove:
 		_, err = s.remove(&stream.Removal{Through: readID(r), IDs: tx.readIDs(r)})
 	case opStreamDelete:
