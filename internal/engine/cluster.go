@@ -91,8 +91,10 @@ func (e *Engine) consult(c *Client, spec *command.Spec, args [][]byte) (waits bo
 	case m.role == handingOver:
 		waits = seesData
 	case writes(spec):
-		refusal = m.Refusal()
-		waits = refusal == nil
+		if e.refusal == nil {
+			e.refusal = m.Refusal()
+		}
+		waits, refusal = e.refusal == nil, e.refusal
 	case queued:
 	case seesData && c.fresh > 0:
 		refusal = c.behind
