@@ -47,7 +47,7 @@ func Commands(e *engine.Engine, o Options) []command.Spec {
 	a := &admin{Engine: e, options: o, runID: randomHex(40), started: e.Clock.Elapsed()}
 	e.EachSecond = a.sampleTrends
 	return slices.Concat([]command.Spec{
-		{Name: "info", Arity: -1, ACL: command.CatDangerous, Handler: a.info,
+		{Name: "info", Arity: -1, Flags: command.AllowBusy, ACL: command.CatDangerous, Handler: a.info,
 			Syntax: "[section ...]", Summary: "Report the server's state and figures."},
 		{Name: "time", Arity: 1, Flags: command.Fast, Handler: a.time,
 			Summary: "Return the Unix time in seconds and microseconds."},

@@ -31,6 +31,10 @@ func (a *admin) info(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	asked := func(name string) bool {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return command.Is(arg, strings.ToLower(name)) })
 	}
+	// Only replication can be described without the keyspace, and probes need it most then.
+	if tx == nil && (len(args) != 2 || !asked("replication")) {
+		return a.Busy()
+	}
 	fixed := func(lines string) func(*keyspace.Tx, io.Writer) {
 		return func(_ *keyspace.Tx, w io.Writer) { fmt.Fprint(w, lines) }
 	}
