@@ -4,9 +4,9 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -34,15 +34,9 @@ func (c *Cluster) Commands() []command.Spec {
 
 // Open makes the node, whose clients come to listening, one of a cluster. It
 // returns the log for the engine to start with.
-func (c *Cluster) Open(o replica.Options, listening net.Addr) (_ engine.Log, err error) {
-	cfg := c.engine.Config()
-	if o.ClientAddress = cfg.RaftAnnounce; o.ClientAddress == "" {
-		tcp, ok := listening.(*net.TCPAddr)
-		if !ok {
-			return nil, errors.New("a node of a cluster needs a TCP port for its clients, or raft-announce")
-		}
-		host, _, _ := net.SplitHostPort(cfg.Self().Address)
-		o.ClientAddress = net.JoinHostPort(host, strconv.Itoa(tcp.Port))
+func (c *Cluster) Open(o replica.Options, listening []net.Addr) (_ engine.Log, err error) {
+	if o.ClientAddress, err = clientAddress(c.engine.Config(), listening); err != nil {
+		return nil, err
 	}
 	o.LeaderChanged, c.news, c.left = c.leaderChanged, make(chan struct{}, 1), make(chan struct{})
 	c.replica, err = replica.Open(o)
@@ -57,7 +51,11 @@ func (c *Cluster) Join() error {
 	if err := c.replica.Start(); err != nil {
 		return err
 	}
-	go c.watch(c.view())
+	v := c.view()
+	if len(v.Members) == 0 {
+		c.engine.Logger.Info(fmt.Sprintf("waiting to be added; run on the leader: RAFT ADD %d %s", v.Self.ID, v.Self.Address))
+	}
+	go c.watch(v)
 	return nil
 }
 

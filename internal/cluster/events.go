@@ -5,11 +5,33 @@ import (
 	"slices"
 	"time"
 
+	"github.com/millrace-mq/millrace/internal/command"
+	"github.com/millrace-mq/millrace/internal/config"
+	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/replica"
+	"github.com/millrace-mq/millrace/internal/resp"
 )
 
 // An event is a message on one of Sentinel's channels.
 type event struct{ channel, message string }
+
+// ReserveChannels has PUBLISH, in a cluster, refuse the channels on which clients
+// expect Sentinel alone. They would take their passwords wherever a message said.
+func ReserveChannels(cfg *config.Config, family []command.Spec) []command.Spec {
+	if !cfg.Clustered() {
+		return family
+	}
+	spec := &family[slices.IndexFunc(family, func(s command.Spec) bool { return s.Name == "publish" })]
+	publish := spec.Handler
+	spec.Handler = func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
+		switch string(args[1]) {
+		case "+switch-master", "+sentinel", "+slave", "+sdown", "-sdown", "+odown", "-odown", "+reboot":
+			return resp.Errorf("ERR the channel %s is for Sentinel's events alone", args[1])
+		}
+		return publish(tx, args, w)
+	}
+	return family
+}
 
 func (c *Cluster) leaderChanged(_, _ replica.Member) {
 	select {

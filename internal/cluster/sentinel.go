@@ -41,7 +41,7 @@ func (c *Cluster) sentinelCommands() []command.Spec {
 		ask("myid", "", myID, "Return this node's ID as a Sentinel."),
 		ask("ckquorum", "name", c.checkQuorum, "Check that this node reaches a majority."),
 		{Name: "failover", Arity: 3, Flags: manages, Handler: c.failover,
-			Syntax: "name", Summary: "Make a follower the leader."},
+			Syntax: "name", Summary: "Make another node the leader: this one, if it is a follower."},
 	}}}
 }
 
@@ -142,7 +142,10 @@ func (c *Cluster) checkQuorum(v view, args [][]byte, w *resp.Writer) error {
 func (c *Cluster) failover(_ *keyspace.Tx, args [][]byte, _ *resp.Writer) error {
 	return c.manage(c.checkName(args), func() error {
 		v := c.view()
-		heirs := slices.DeleteFunc(v.votersUp(), func(m replica.Member) bool { return m.ID == v.Leader.ID })
+		if !v.leads() {
+			return c.replica.TakeOver()
+		}
+		heirs := slices.DeleteFunc(v.votersUp(), func(m replica.Member) bool { return m.ID == v.Self.ID })
 		if len(heirs) == 0 {
 			return resp.Error("NOGOODSLAVE No suitable replica to promote")
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/admin"
+	"github.com/millrace-mq/millrace/internal/cluster"
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/commands/bitmap"
 	"github.com/millrace-mq/millrace/internal/commands/dump"
@@ -36,7 +37,7 @@ func (n *Node) commands(o Options) *command.Table {
 	return command.NewTable([]command.Family{
 		{Name: "stream", Commands: stream.Commands()},
 		{Name: "list", Commands: list.Commands()},
-		{Name: "pubsub", Commands: e.PubSubCommands()},
+		{Name: "pubsub", Commands: cluster.ReserveChannels(o.Config, e.PubSubCommands())},
 		{Name: "transactions", Commands: e.TransactionCommands()},
 		{Name: "scripting", Commands: scripts.Commands()},
 		{Name: "string", Commands: str.Commands()},

@@ -44,7 +44,7 @@ func (n *Node) open(tx *keyspace.Tx, o Options) (err error) {
 		log, err = n.cluster.Open(replica.Options{
 			FS: n.fs, Engine: n.engine, Log: n.log, Network: o.Network,
 			Hooks: replica.Hooks{Promoted: n.scripts.Forget, Failed: n.fail},
-		}, n.Addr())
+		}, n.Addrs())
 	}
 	if err == nil {
 		n.saver.prepare(n, tx)
