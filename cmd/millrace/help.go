@@ -13,8 +13,9 @@ const usage = `millrace is a durable message queue server that speaks Redis's pr
 Usage:
   millrace [serve] [redis.conf] [--name value ...]
   millrace cli [flags] [command ...]         send commands to a server
+  millrace cluster                           run three nodes on this machine
   millrace export DIR NEWDIR                 write DIR's data as a folder that Redis loads
-  millrace help [serve|cli|export]           show flags and examples
+  millrace help [serve|cli|cluster|export]   show flags and examples
   millrace version
 
 Examples:
@@ -39,9 +40,9 @@ NEWDIR must be new or empty. The report names whatever the other server will dro
 `
 
 func help(topic string) error {
-	text, ok := map[string]string{"": usage, "serve": usage + settingsHelp(), "cli": cli.Usage, "export": exportUsage}[topic]
+	text, ok := map[string]string{"": usage, "serve": usage + settingsHelp(), "cli": cli.Usage, "cluster": clusterUsage, "export": exportUsage}[topic]
 	if !ok {
-		return fmt.Errorf("help knows serve, cli and export; for a command, try: millrace cli help %s", topic)
+		return fmt.Errorf("help knows serve, cli, cluster and export; for a command, try: millrace cli help %s", topic)
 	}
 	_, err := fmt.Print(text)
 	return err

@@ -39,8 +39,10 @@ func run(args []string) error {
 		return help("cli")
 	case name == "help":
 		return help(strings.Join(rest, " "))
-	case name == "export" && wantsHelp:
-		return help("export")
+	case (name == "export" || name == "cluster") && wantsHelp:
+		return help(name)
+	case name == "cluster":
+		return runCluster(rest)
 	case name == "export":
 		return export(rest)
 	case wantsHelp:

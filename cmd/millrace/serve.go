@@ -100,15 +100,21 @@ func logLevel(name string) slog.Level {
 
 func announce(logger *slog.Logger, cfg *config.Config, n *node.Node) {
 	logger.Info("millrace is ready to accept connections", "version", version.Own(), "listening", n.Addrs(), "data", cfg.Dir)
-	if risk := n.Risk(); risk != "" {
+	try := "XADD jobs '*' task hello"
+	switch risk := n.Risk(); {
+	case risk != "":
 		logger.Warn(risk)
-	} else {
+	case cfg.Clustered():
+		logger.Info("every write is synced to disk on a majority of the cluster before it is acknowledged",
+			"id", cfg.RaftID, "sentinel_master_name", cfg.MasterName)
+		try = "RAFT STATUS" // which any node answers, leader or not
+	default:
 		logger.Info("every write is synced to disk before it is acknowledged")
 	}
 	if url := n.ConsoleURL(); url != "" {
 		logger.Info("the console is at " + url)
 	}
-	logger.Info("try: millrace cli " + clientFlags(cfg, n.Addr()) + " XADD jobs '*' task hello")
+	logger.Info("try: millrace cli " + clientFlags(cfg, n.Addr()) + " " + try)
 
 	if socket := os.Getenv(notifyVariable); socket != "" {
 		if err := notifyReady(socket); err != nil {
