@@ -12,4 +12,6 @@
 // the jobs' names. It prints "done NAME ATTEMPT WAITED_MS" for each job, and
 // exits once the server says that all are complete. To have the server crashed
 // it prints "crash" and waits for a line of input.
+//
+// cluster_test.go takes the clients' Sentinel modes through two failovers.
 package integration
