@@ -62,9 +62,9 @@ func TestEndlessWorkIsInterrupted(t *testing.T) {
 // Each of these does much work in few turns of a loop and few calls.
 func TestLongStepsAreInterrupted(t *testing.T) {
 	m := newMachine(t)
-	everyPowerOfTwo := "" // times 4,097, which leads the search for a border astray
+	var everyPowerOfTwo strings.Builder // times 4,097, which leads the search for a border astray
 	for shift := range 20 {
-		everyPowerOfTwo += fmt.Sprintf("[%d] = 1, ", 4097<<shift)
+		fmt.Fprintf(&everyPowerOfTwo, "[%d] = 1, ", 4097<<shift)
 	}
 	long := strings.Repeat("n = n + 1 ", 4000)
 	for _, source := range []string{
@@ -75,7 +75,7 @@ func TestLongStepsAreInterrupted(t *testing.T) {
 		"local function f(n) " + long + "end for i = 1, 2000 do f(0) end",
 		"local function f(n) " + long + "end for i = 1, 2000 do f(0, 0) end",
 		"local a, b, same = ('x'):rep(1e5), ('x'):rep(1e5) " + strings.Repeat("same = a == b ", 100),
-		"local t = {" + everyPowerOfTwo + "} for i = 1, 4096 do t[i] = 1 end for i = 1, 100 do local n = #t end",
+		"local t = {" + everyPowerOfTwo.String() + "} for i = 1, 4096 do t[i] = 1 end for i = 1, 100 do local n = #t end",
 		"local t = {('x'):rep(1e5), true} for i = 1, 100 do pcall(table.concat, t) end",
 	} {
 		fn := m.compile(source)

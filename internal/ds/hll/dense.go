@@ -31,6 +31,14 @@ func (r *registers) get(index int) uint8 {
 	return uint8(pair >> shift & rankMask)
 }
 
+// skipZeros passes, eight at a time, some of the zeros that start at a register.
+func (r *registers) skipZeros(index int) int {
+	for index%4 == 0 && index+12 <= registerCount && binary.LittleEndian.Uint64(r[index*rankBits/8:])<<16 == 0 {
+		index += 8
+	}
+	return index
+}
+
 func raised(pair uint16, shift int, rank uint8) uint16 {
 	return pair&^(rankMask<<shift) | max(pair&(rankMask<<shift), uint16(rank)<<shift)
 }

@@ -170,7 +170,9 @@ func appendSparse(s []byte, r *registers, maxBytes int) ([]byte, bool) {
 	for from, to := 0, 0; from < registerCount; from = to {
 		rank := r.get(from)
 		for to < registerCount && r.get(to) == rank {
-			to++
+			if to++; rank == 0 {
+				to = r.skipZeros(to)
+			}
 		}
 		s = appendRuns(s, rank, to-from)
 		if rank > maxSparseRank || len(s) > maxBytes {
