@@ -236,3 +236,17 @@ func TestADelayIsNotEarlyByAFractionOfAMillisecond(t *testing.T) {
 	clock.Advance(time.Millisecond)
 	c.Want(":1", "XLEN", "s")
 }
+
+func TestDataStopsShortOfTheProcessMemory(t *testing.T) {
+	const limit = 4 << 20
+	c, value := startWith(t, "memory-limit", fmt.Sprint(limit)).Dial(), strings.Repeat("v", 10_000)
+	stored, reply := 0, c.Do("SET", "0", value)
+	for ; reply.Text == "OK" && stored < limit/len(value); reply = c.Do("SET", fmt.Sprint(stored), value) {
+		stored++
+	}
+	if bytes := stored * len(value); !strings.Contains(reply.Text, "'memory-limit'") || bytes < limit*6/10 || bytes > limit*3/4 {
+		t.Fatalf("after %d bytes: %s", bytes, reply)
+	}
+	c.Want(":2", "DEL", "0", "1")
+	c.Want("+OK", "SET", "0", value)
+}

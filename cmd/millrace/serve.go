@@ -50,7 +50,7 @@ func serve(args []string) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	tuneRuntime()
+	tuneRuntime(cfg)
 	n, err := node.Start(node.Options{Config: cfg, FS: bar.loading(), Logger: logger, Configured: setLevel})
 	bar.stop()
 	if err != nil {
@@ -68,6 +68,7 @@ func serve(args []string) error {
 	}
 	announce(logger, cfg, n)
 
+	go returnMemory(n)
 	go stopOn(signals, n, logger)
 	if err := n.Err(); err != nil {
 		return err

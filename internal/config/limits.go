@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -24,6 +25,9 @@ type Limits struct {
 	MaxMemoryBytes  int64
 	MaxMemoryPolicy EvictionPolicy
 	EvictionSamples int
+	// ProcessBytes is the memory that the whole process has, or 0 to go by
+	// ContainerBytes, which the program finds out and is no setting.
+	ProcessBytes, ContainerBytes int64
 
 	BusyThresholdMs int64
 	LuaAbortMs      int64
@@ -32,6 +36,15 @@ type Limits struct {
 	LuaCallDepth    int
 	LuaNesting      int
 }
+
+// MemoryLimit returns the memory that the process must stay within, or 0.
+func (l *Limits) MemoryLimit() int64 { return cmp.Or(l.ProcessBytes, l.ContainerBytes) }
+
+// DataLimit returns the memory past which no more data is taken, or 0.
+func (l *Limits) DataLimit() int64 { return cmp.Or(l.MaxMemoryBytes, l.MemoryLimit()/10*7) }
+
+// Fit lowers one part's allowance of memory to what MemoryLimit leaves it.
+func (l *Limits) Fit(bytes int64) int64 { return min(bytes, cmp.Or(l.MemoryLimit()/4, bytes)) }
 
 // EvictionPolicy says which keys go when maxmemory is reached.
 type EvictionPolicy string
@@ -73,6 +86,9 @@ func (l *Limits) settings() []Setting {
 			Doc: "Most keys remembered for client-side caching; the excess is invalidated. 0 for no limit."},
 		{Name: "maxmemory", Default: "0", Value: size(&l.MaxMemoryBytes, 0),
 			Doc: "Memory past which keys are evicted or writes refused; 0 for no limit."},
+		{Name: "memory-limit", Default: "0", Fixed: true, Value: size(&l.ProcessBytes, 0),
+			Doc: "Memory for the whole process; 0 for its container's limit, if any. The chunk cache, clients' buffers and a script " +
+				"then get a quarter each at most, and unless maxmemory is set, data is refused past 70%."},
 		{Name: "maxmemory-policy", Default: string(NoEviction),
 			Value: oneOf(&l.MaxMemoryPolicy, "volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl", "volatile-lrm",
 				"allkeys-lru", "allkeys-lfu", "allkeys-random", "allkeys-lrm", string(NoEviction)),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
@@ -61,5 +62,8 @@ func WriteLines(path string, lines []string) error {
 	} else if !os.IsNotExist(err) {
 		return err
 	}
-	return renameio.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+	if err := renameio.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
+		return err
+	}
+	return vfs.OS().SyncDir(filepath.Dir(path))
 }

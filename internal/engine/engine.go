@@ -80,6 +80,8 @@ type Engine struct {
 	warming      [][]byte // scratch
 	// full is why commands that add data are refused, if they are.
 	full error
+	// measureAt is the count of input bytes at which outgrown looks again.
+	measureAt int64
 }
 
 // A turn is one stay in the executor.
@@ -284,7 +286,7 @@ func (e *Engine) Yield(refusal error) error {
 	if e.Stopping() {
 		return ErrStopping
 	} else if e.member.changing.Load() {
-		return ErrDeposed
+		return resp.Error("TRYAGAIN the script was too slow for the cluster to wait, and has changed nothing")
 	}
 	return nil
 }

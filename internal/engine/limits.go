@@ -9,7 +9,10 @@ import (
 	"github.com/pbnjay/memory"
 )
 
-const errOOM = resp.Error("OOM command not allowed when used memory > 'maxmemory'.")
+const (
+	errOOM      = resp.Error("OOM command not allowed when used memory > 'maxmemory'.")
+	errOutgrown = resp.Error("OOM command not allowed when data fills 70% of 'memory-limit', or of the container's memory")
+)
 
 // makeRoom evicts keys if that is due, and sets full.
 func (e *Engine) makeRoom() {
@@ -25,7 +28,21 @@ func (e *Engine) makeRoom() {
 			e.full = errOOM
 		}
 		e.commit()
+	} else if limit := e.tx.Config.DataLimit(); limit > 0 && e.outgrown(limit) {
+		e.full = errOutgrown
 	}
+}
+
+// outgrown reports whether the data has passed limit. Most servers have some
+// limit and are far from it, so it measures only as often as that could change.
+func (e *Engine) outgrown(limit int64) bool {
+	const maxGrowth = 64 // of memory for each byte of input, but for the odd SETRANGE or script
+	if input := e.Counters.InputBytes; input >= e.measureAt {
+		room := limit - e.tx.HeldBytes()
+		e.measureAt = input + min(room/maxGrowth, 1<<20)
+		return room < 0
+	}
+	return false
 }
 
 // Full returns the error for commands that add data if memory or disk was full
@@ -57,8 +74,8 @@ func (e *Engine) sweepClients() {
 	}
 
 	budget := cfg.ClientBytes.Of(cfg.MaxMemoryBytes)
-	if budget == 0 && totalBytes > leastBudget {
-		budget = max(leastBudget, int64(memory.TotalMemory()/4))
+	if budget == 0 && totalBytes > cfg.Fit(leastBudget) {
+		budget = cfg.Fit(max(leastBudget, int64(memory.TotalMemory()/4)))
 	}
 	if budget == 0 || totalBytes <= budget {
 		return

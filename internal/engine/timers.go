@@ -58,7 +58,7 @@ func (e *Engine) tick() {
 		e.noteLatency("expire-cycle", e.Clock.Elapsed()-e.elapsed)
 	}
 	if e.elapsed >= e.timers.nextSweep {
-		e.timers.nextSweep = e.elapsed + sweepInterval
+		e.timers.nextSweep, e.measureAt = e.elapsed+sweepInterval, 0
 		e.timers.rates.sample(e.Counters.Processed, e.elapsed)
 		e.Counters.PeakBytes = max(e.Counters.PeakBytes, e.tx.Bytes())
 		if e.sweepClients(); e.EachSecond != nil {

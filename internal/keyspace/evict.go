@@ -11,7 +11,7 @@ import (
 func (tx *Tx) Evict(limit int64, paused bool) bool {
 	const keysPerCall = 1000 // a lowered limit is reached in steps, not in one pause
 	tx.Mode = Mode{Write: true, NoTouch: true}
-	for i := 0; i < keysPerCall && tx.heldBytes() > limit; i++ {
+	for i := 0; i < keysPerCall && tx.HeldBytes() > limit; i++ {
 		db, key := tx.victim()
 		if key == nil || paused {
 			return false

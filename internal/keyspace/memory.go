@@ -77,8 +77,8 @@ func (tx *Tx) Bytes() int64 {
 	return s.Resident + s.Sealed
 }
 
-// heldBytes is the part of Bytes that only removing data can free.
-func (tx *Tx) heldBytes() int64 {
+// HeldBytes is the part of Bytes that only removing data can free.
+func (tx *Tx) HeldBytes() int64 {
 	s := tx.Size()
 	if tx.chunks.cache != nil {
 		return s.Resident

@@ -140,8 +140,9 @@ func readFields(r *effect.Reader) [][]byte {
 // replayStream needs no care for retention or timers: what those did is in
 // effects of its own, and they do nothing while the clock stands at 0.
 func (tx *Tx) replayStream(op effect.Op, key []byte, r *effect.Reader) (err error) {
-	s, err := tx.Stream(key)
-	if err != nil {
+	s := &tx.streamState().replayed
+	defer func() { *s = Stream{} }()
+	if err := s.open(tx, key); err != nil {
 		return err
 	}
 	if op == opStreamSettings {

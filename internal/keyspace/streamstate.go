@@ -29,6 +29,8 @@ type streamIndex struct {
 	page   []stream.Entry // scratch
 	ids    []stream.ID    // scratch
 	fields [][]byte       // scratch
+	// replayed would else be allocated for each effect.
+	replayed Stream
 }
 
 func (tx *Tx) streamState() *streamIndex { return &tx.dbs[0].streams }

@@ -112,6 +112,12 @@ func (n *Node) Config() *config.Config { return n.engine.Config() }
 // Commands returns the command table.
 func (n *Node) Commands() *command.Table { return n.engine.Table }
 
+// Activity returns the memory that the data holds, and a count of commands run.
+func (n *Node) Activity() (dataBytes, commands int64) {
+	n.engine.Glance(0, nil, func(tx *keyspace.Tx) { dataBytes, commands = tx.Bytes(), n.engine.Counters.Processed })
+	return dataBytes, commands
+}
+
 // Close stops the node cleanly, and returns what Err will.
 func (n *Node) Close() error {
 	const grace = 2 * time.Second

@@ -60,9 +60,9 @@ func (l *Log) survey() {
 	free, logBytes := r.freeBytes.Load(), l.store.LogBytes()
 	r.surveyedAt.Store(logBytes)
 
-	budget := cfg.ChunkCacheBytes
-	if cfg.MaxMemoryBytes > 0 {
-		budget = min(budget, max(cfg.MaxMemoryBytes-l.policy.residentBytes(), leastBudget))
+	budget := cfg.Fit(cfg.ChunkCacheBytes)
+	if limit := cfg.DataLimit(); limit > 0 {
+		budget = min(budget, max(limit-l.policy.residentBytes(), leastBudget))
 	}
 	l.cache.SetBudget(budget, logBytes)
 

@@ -80,7 +80,7 @@ func pcall(s *lua.State, args lua.Args) lua.Value {
 // configure readies the machine for a run.
 func (m *machine) configure(cfg *config.Config, interrupt func() error) {
 	m.Limits = lua.Limits{
-		Memory: int(cfg.LuaMemoryBytes), Values: cfg.LuaStackValues, CallDepth: cfg.LuaCallDepth, Nesting: cfg.LuaNesting,
+		Memory: int(cfg.Fit(cfg.LuaMemoryBytes)), Values: cfg.LuaStackValues, CallDepth: cfg.LuaCallDepth, Nesting: cfg.LuaNesting,
 	}
 	m.Interrupt = interrupt
 }
