@@ -75,7 +75,7 @@ func TestMetricsNeedThePasswordAndHealthDoesNot(t *testing.T) {
 		s.want(401, "GET /metrics", "", wrong...)
 	}
 	for _, right := range [][]string{basic("default", "secret"), basic("", "secret"), {"Authorization", "Bearer secret", "Host", "millrace:8080"}} {
-		holds(t, s.want(200, "GET /metrics", "", right...), "millrace_clients 2")
+		holds(t, s.want(200, "GET /metrics", "", right...), "millrace_uptime_seconds 0")
 	}
 }
 
