@@ -41,6 +41,8 @@ type Client struct {
 	// catch up, and behind is why that failed.
 	fresh  int
 	behind error
+	// refusal, once the cluster has refused a command, is for the writes sent with it.
+	refusal error
 	// position is for [Engine.Position], while a command waits.
 	position *atomic.Uint64
 	// spared keeps the client open when the leader steps down at its request.

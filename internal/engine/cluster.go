@@ -74,7 +74,11 @@ func (e *Engine) MayChange() error {
 	if !e.member.role.passive() {
 		return nil
 	}
-	return cmp.Or[error](e.member.Refusal(), ErrDeposed)
+	refusal := cmp.Or[error](e.member.Refusal(), ErrDeposed)
+	if e.current != nil {
+		e.current.refusal = refusal
+	}
+	return refusal
 }
 
 // consult sees to it that a command which is about to run shows nothing stale.
@@ -85,6 +89,9 @@ func (e *Engine) consult(c *Client, spec *command.Spec, args [][]byte) (waits bo
 	seesData := c.flagsOf(spec).Has(command.Write|command.ReadOnly|command.MayWrite|command.Blocking) ||
 		spec.IsScripting() && !spec.Flags.Has(command.AllowBusy)
 	switch {
+	case c.refusal != nil && (writes(spec) || m.role.leads() && seesData):
+		// Clients repeat a whole pipeline, so its end must not be run without its start.
+		return false, c.refusal
 	case m.role == leading:
 		e.sawData = e.sawData || seesData && !queued
 		return false, nil
@@ -101,7 +108,7 @@ func (e *Engine) consult(c *Client, spec *command.Spec, args [][]byte) (waits bo
 	default:
 		waits = seesData || c.fresh == 0 && subscribes(spec, args)
 	}
-	if waits {
+	if c.refusal = cmp.Or(c.refusal, refusal); waits {
 		c.state, m.waiting = parked, append(m.waiting, c)
 		if m.role == following && !m.catchingUp {
 			m.catchingUp = true

@@ -24,6 +24,7 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 	next := 0
 	e.warm(c, requests)
 	if c.held.Len() == 0 {
+		c.refusal = nil
 		next = e.run(c, requests, 0, requests.Len())
 	}
 	for ; next < requests.Len() && c.state != closed; next++ {

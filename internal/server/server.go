@@ -5,7 +5,9 @@ import (
 	"errors"
 	"math"
 	"net"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/engine"
@@ -44,7 +46,10 @@ func Serve(e *engine.Engine, listeners []net.Listener) *Server {
 		s.maxClients = max(limit/2, limit-reservedFiles)
 	}
 	s.parsers.New = func() any { return new(resp.Parser) }
-	s.startLoops()
+	// Only plain sockets are read by loops.
+	if slices.ContainsFunc(listeners, func(l net.Listener) bool { _, plain := l.(syscall.Conn); return plain }) {
+		s.startLoops()
+	}
 	for _, l := range listeners {
 		s.accepting.Go(func() { s.accept(l) })
 	}
