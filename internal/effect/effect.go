@@ -12,6 +12,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 )
 
 // Op says what an effect does. Its values are part of the file format.
@@ -59,7 +61,7 @@ func (w *Writer) Float(f float64) *Writer {
 
 // Bytes appends a byte string.
 func (w *Writer) Bytes(b []byte) *Writer {
-	w.Buf = append(binary.AppendUvarint(w.Buf, uint64(len(b))), b...)
+	w.Buf = bulk.Append(binary.AppendUvarint(w.Buf, uint64(len(b))), b)
 	return w
 }
 

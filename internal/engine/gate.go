@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 	"github.com/millrace-mq/millrace/internal/stats"
 )
 
@@ -103,7 +104,7 @@ func (g *gate) submit(effects []byte, confirm bool) uint64 {
 		b.index, g.queue, g.spares = g.last, append(g.queue, b), g.spares[:len(g.spares)-1]
 	}
 	b := g.queue[len(g.queue)-1]
-	b.effects = append(b.effects, effects...)
+	b.effects = bulk.Append(b.effects, effects)
 	if b.closed = len(b.effects) >= batchBytes; b.closed {
 		g.work.Signal()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/ds/bitwise"
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
@@ -132,7 +133,7 @@ func (tx *Tx) putString(key []byte, old *record, text []byte, deadlineMs int64) 
 	if len(text) <= shortStringBytes {
 		tx.put(key, old, KindString, text, deadlineMs, nil)
 	} else {
-		tx.adoptString(key, old, bytes.Clone(text), deadlineMs)
+		tx.adoptString(key, old, bulk.Append([]byte{}, text), deadlineMs)
 	}
 }
 

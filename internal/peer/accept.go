@@ -96,7 +96,7 @@ func (t *Transport) serve(w *wire, h Hello) {
 		}
 		err = t.handler.ReceiveSnapshot(m, func(emit func([]byte) error) error {
 			for rest := (patient{r, w, snapshotPatience * w.patience}); ; {
-				effects, err := w.readFrame(rest, maxFrameBytes)
+				effects, err := w.readPassing(rest, maxFrameBytes)
 				if err != nil || len(effects) == 0 {
 					return err
 				}

@@ -176,7 +176,7 @@ func (t *Transport) drive(l *link, lane *lane) error {
 		case err = <-silent:
 		case m := <-lane.queue:
 			lane.sending.Store(m)
-			if err = w.addMessage(m); err == nil && (len(lane.queue) == 0 || len(w.out) > stepBytes/4) {
+			if err = w.addMessage(m); err == nil && (len(lane.queue) == 0 || len(w.out) >= gatherBytes) {
 				err = w.flush()
 			}
 			lane.sending.Store(nil)
@@ -207,15 +207,14 @@ func (t *Transport) SendSnapshot(m *pb.Message, effects Dump) error {
 		hangUp()
 	}()
 	send := func(piece []byte) error {
-		if len(piece) > 0 { // an empty frame is the end
-			w.addFrame(piece)
+		if len(piece) == 0 { // an empty frame is the end
+			return nil
 		}
-		return w.flush()
+		return cmp.Or(w.addFrame(piece), w.flush())
 	}
 	if err = w.addMessage(m); err == nil {
 		if err = effects(send); err == nil {
-			w.addFrame(nil)
-			err = w.flush()
+			err = cmp.Or(w.addFrame(nil), w.flush())
 		}
 	}
 	if err != nil {

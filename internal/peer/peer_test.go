@@ -253,7 +253,7 @@ func FuzzListener(f *testing.F) {
 	f.Add([]byte("PING\r\n"))
 	f.Add(slices.Concat(hello, encode(message(pb.MsgHeartbeat, 1)), frame([]byte("junk"))))
 	f.Add(slices.Concat(hello, encode(message(pb.MsgSnap, 1)), frame([]byte("effects")), frame(nil)))
-	f.Add(binary.LittleEndian.AppendUint64(hello, maxFrameBytes))
+	f.Add(binary.LittleEndian.AppendUint64(slices.Concat(hello, encode(message(pb.MsgApp, 1, nil))), maxFrameBytes))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		synctest.Test(t, func(t *testing.T) {
 			b := newEnd(t, 2, "", nil)

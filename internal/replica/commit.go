@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/resp"
 	"go.etcd.io/raft/v3"
@@ -30,7 +31,7 @@ func (r *Replica) Last() uint64 { return r.log.Records().Start().Index }
 func (r *Replica) Commit(effects []byte) (position uint64, err error) {
 	var data []byte
 	if len(effects) > 0 {
-		data = append(make([]byte, stampBytes, stampBytes+len(effects)), effects...)
+		data = bulk.Append(make([]byte, stampBytes, stampBytes+len(effects)), effects)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -3,6 +3,8 @@ package resp
 import (
 	"bytes"
 	"math"
+
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 )
 
 // Limits bounds what a [Parser] accepts.
@@ -57,7 +59,7 @@ func (p *Parser) Space() []byte {
 		size = readBytes
 	}
 	if size != cap(p.buf) {
-		p.buf = append(make([]byte, 0, size), rest...)
+		p.buf = bulk.Append(make([]byte, 0, size), rest)
 	} else if p.start > 0 {
 		p.buf = append(p.buf[:0], rest...)
 	}

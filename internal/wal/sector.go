@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
@@ -99,8 +100,8 @@ func (a *assembly) add(block []byte, first bool) {
 		a.missing, skip = length&(1<<lengthBits-1), headerBytes
 	}
 	// Doubling, rather than trusting the length, keeps memory in step with the file.
-	if cap(a.Payload)-len(a.Payload) < vfs.BlockBytes {
-		a.Payload = slices.Grow(a.Payload, int(min(a.missing, uint64(len(a.Payload)+vfs.BlockBytes))))
+	if have := len(a.Payload); uint64(cap(a.Payload)-have) < min(a.missing, vfs.BlockBytes) {
+		a.Payload = bulk.Append(make([]byte, 0, have+int(min(a.missing, uint64(have+vfs.BlockBytes)))), a.Payload)
 	}
 	for s := range slices.Chunk(block, vfs.SectorBytes) {
 		data := s[skip:dataBytes]
