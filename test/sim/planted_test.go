@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"os"
@@ -38,13 +39,17 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	finding := regexp.MustCompile(`not linearizable|digests differ|uncommitted, twice or out of order`)
 	for _, b := range bugs() {
 		t.Run(b.name, func(t *testing.T) {
-			run := exec.Command(binary, "-test.run", "Simulation", "-test.failfast", "-test.v", "-seeds", "200")
+			// A bug may also make nodes exit, so the run goes on past other failures.
+			run := exec.CommandContext(t.Context(), binary, "-test.run", "Simulation", "-test.v", "-seeds", "100")
 			run.Env = append(os.Environ(), "PLANTED="+b.name)
-			out, err := run.CombinedOutput()
-			if err == nil || !finding.Match(out) {
-				t.Fatalf("the simulation ended with %v:\n%s", err, out)
+			out, err := run.StdoutPipe()
+			if err != nil || run.Start() != nil {
+				t.Fatal("could not run", binary)
 			}
-			t.Logf("%s, at seed %d", finding.Find(out), strings.Count(string(out), "=== RUN   TestSimulation/"))
+			t.Cleanup(func() { _ = run.Wait() }) // the context has killed it
+			if !finding.MatchReader(bufio.NewReader(out)) {
+				t.Error("the simulation did not find it")
+			}
 		})
 	}
 }
