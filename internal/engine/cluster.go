@@ -98,10 +98,8 @@ func (e *Engine) consult(c *Client, spec *command.Spec, args [][]byte) (waits bo
 	case m.role == handingOver:
 		waits = seesData
 	case writes(spec):
-		if e.refusal == nil {
-			e.refusal = m.Refusal()
-		}
-		waits, refusal = e.refusal == nil, e.refusal
+		refusal = m.Refusal()
+		waits = refusal == nil
 	case queued:
 	case seesData && c.fresh > 0:
 		refusal = c.behind

@@ -97,9 +97,6 @@ type turn struct {
 	yielded   bool
 	// sawData is set if a leader's output must wait for proof that it still leads.
 	sawData bool
-	// refusal is a follower's answer to writes, kept so that winning an election
-	// does not let the end of a pipeline overtake its refused beginning.
-	refusal error
 }
 
 // New returns an engine on tx, which it owns once it has started.
@@ -254,7 +251,7 @@ func (e *Engine) leaveSending(own *Client) uint64 {
 	}
 	e.gate.mu.Unlock()
 	clear(e.touched)
-	e.touched, e.current, e.sawData, e.refusal = e.touched[:0], nil, false, nil
+	e.touched, e.current, e.sawData = e.touched[:0], nil, false
 	if e.yielded {
 		e.yielded = false
 		e.notBusy.Broadcast()
