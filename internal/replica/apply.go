@@ -65,7 +65,7 @@ func (r *Replica) applyEntry(e *pb.Entry, live bool) error {
 		return fmt.Errorf("entry %d of the cluster's log: %w", e.GetIndex(), err)
 	}
 	r.mu.Lock()
-	if r.leading = r.soft.RaftState == raft.StateLeader && e.GetTerm() == r.term && r.err == nil; r.leading {
+	if r.leading = r.soft.RaftState == raft.StateLeader && e.GetTerm() == r.term && e.GetIndex() == r.last && r.err == nil; r.leading {
 		r.serving, r.changeAt, r.current, r.everCurrent = r.term, e.GetIndex(), true, true
 		clear(r.feeding)
 	}

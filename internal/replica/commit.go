@@ -171,6 +171,9 @@ func (r *Replica) refusal() error {
 	case 0:
 		return r.leaderless()
 	case r.id:
+		if r.serving == 0 && r.appliedTerm == r.term { // see capture
+			return errNoMajority
+		}
 		return nil
 	}
 	return resp.Error("READONLY You can't write against a read only replica.")

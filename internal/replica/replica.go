@@ -5,7 +5,7 @@
 // committed entries.
 //
 // Invariants:
-//   - The engine leads only after it has applied its own term's first entry.
+//   - The engine leads only after it has applied the whole log, which ends in its own term.
 //   - A batch is proposed in the term that executed it, and only after the batch
 //     before it has been committed; so no later batch can commit past a hole.
 //   - A leader that steps down with uncommitted effects rebuilds its keyspace

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/peer"
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -28,8 +29,33 @@ func (r *Replica) sendSnapshot(m *pb.Message) {
 	r.step(func() { r.raft.ReportSnapshot(to, status) })
 }
 
+// capture waits for the engine's writes to be committed, which they cannot be if
+// the majority needs the peer that needs the snapshot. Then the engine drops them
+// and follows, though Raft still leads, until it has applied them from the log.
+func (r *Replica) capture() (*keyspace.Snapshot, uint64, error) {
+	captured := false
+	r.mu.Lock()
+	r.inBackground(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for !captured && r.err == nil {
+			commit := r.commit
+			if !r.awaitFor(patience, func() bool { return captured || r.commit != commit }) && r.serving != 0 && commit < r.last {
+				r.stopServing()
+			}
+		}
+	})
+	r.mu.Unlock()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		captured = true
+	}()
+	return r.engine.Snapshot()
+}
+
 func (r *Replica) streamSnapshot(m *pb.Message) error {
-	snapshot, index, err := r.engine.Snapshot()
+	snapshot, index, err := r.capture()
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (r *Replica) Status() Status {
 // ready returns the leader, once it has committed an entry of its own term, or 0.
 func (r *Replica) ready() uint64 {
 	id := r.lead()
-	if id == r.id && r.appliedTerm != r.term || r.log.Records().After(r.commit).Term != r.term {
+	if id == r.id && (r.appliedTerm != r.term || r.serving == 0) || r.log.Records().After(r.commit).Term != r.term {
 		return 0
 	}
 	return id

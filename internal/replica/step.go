@@ -53,9 +53,7 @@ func (r *Replica) observe(rd raft.Ready) {
 		r.changed.Broadcast()
 	}
 	if r.serving != 0 && (r.serving != r.term || r.soft.RaftState != raft.StateLeader) {
-		r.serving = 0
-		r.changed.Broadcast()
-		r.applies.add(r.follow)
+		r.stopServing()
 	}
 	if !raft.IsEmptySnap(rd.Snapshot) {
 		r.installing = rd.Snapshot.GetMetadata().GetIndex()
@@ -70,6 +68,12 @@ func (r *Replica) observe(rd raft.Ready) {
 		r.reads.answer(answer, r.term)
 		r.changed.Broadcast()
 	}
+}
+
+func (r *Replica) stopServing() {
+	r.serving = 0
+	r.changed.Broadcast()
+	r.applies.add(r.follow)
 }
 
 func (r *Replica) route(m *pb.Message) {

@@ -142,11 +142,9 @@ func entryOf(r wal.Record) *pb.Entry {
 }
 
 // Snapshot only promises one: sendSnapshot takes it, at this index or a later one.
+// It does not wait for the engine to lead, which may take the very peer that asks.
 func (s *storage) Snapshot() (*pb.Snapshot, error) {
 	r := s.replica
-	if r.serving == 0 {
-		return nil, raft.ErrSnapshotTemporarilyUnavailable
-	}
 	return &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: new(r.applied), Term: new(r.appliedTerm)}}, nil
 }
 
@@ -157,7 +155,7 @@ func (r *Replica) Release(index, furthest uint64) uint64 {
 	defer r.mu.Unlock()
 	index = min(index, r.raft.BasicStatus().Applied) // before an election Raft reads on from there
 	r.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-		if needs := max(p.Match, r.feeding[id]); needs >= max(furthest, r.storage.cut) && r.serving != 0 && r.transport.Connected(id) {
+		if needs := max(p.Match, r.feeding[id]); needs >= max(furthest, r.storage.cut) && r.lead() == r.id && r.transport.Connected(id) {
 			index = min(index, needs)
 		}
 	})

@@ -142,6 +142,34 @@ func TestHugeEntryReachesAFollowerThatWasAway(t *testing.T) {
 	})
 }
 
+func TestMajorityThatNeedsASnapshotGetsIt(t *testing.T) {
+	t.Parallel()
+	for _, leaderDies := range []bool{true, false} {
+		simulate(t, *firstSeed, 3, smallDisk, []string{"checkpoint-log-bytes", "16kb"}, func(w *world) {
+			leader, _ := w.settle()
+			behind, dead, left := w.machines[leader.id%3], w.machines[(leader.id+1)%3], leader
+			behind.crash((*memfs.FS).Kill)
+			for range 60 {
+				w.must(leader, "INCR", "n")
+				time.Sleep(20 * time.Millisecond)
+			}
+			if leaderDies {
+				dead, left = left, dead
+			}
+			dead.crash((*memfs.FS).Kill)
+			c := w.connect(left.id)
+			defer c.Close()
+			c.Send([]string{"SET", "k", "uncommitted"})
+			w.start(behind)
+			w.awaitWrite(8*time.Second, left)
+			if n := w.must(behind, "GET", "n").Int(); n != 60 || !strings.Contains(w.diary.String(), "installed the snapshot") {
+				t.Errorf("the node has %d, or has had no snapshot", n)
+			}
+			w.agree()
+		})
+	}
+}
+
 func TestLastVoterIsNotLeftWithoutAMajority(t *testing.T) {
 	scenario(t, 2, smallDisk, func(w *world, leader *machine, followers []*machine) {
 		last, removal := followers[0], uint64(w.number(leader, "last-index")+1)
