@@ -63,7 +63,9 @@ func TestDeltasRebuildTheKeyspace(t *testing.T) {
 		}
 		s.Saved()
 		cache.Published(files)
-		check(cache.Sweep())
+		if _, err := cache.SweepUntil(func() bool { return false }); err != nil {
+			t.Fatal(err)
+		}
 		if chain = next; delta {
 			deltas++
 		}

@@ -126,7 +126,9 @@ func TestMovedChunkMakesEveryHolderDumpAgain(t *testing.T) {
 
 	checkpoint(t, k, live)
 	wantContents(t, k, chunks[9], 9) // an old snapshot can read until the sweep
-	must(t, k.Sweep())
+	if _, err := k.SweepUntil(func() bool { return false }); err != nil {
+		t.Fatal(err)
+	}
 	wantContents(t, k, live[1], 1)
 	if _, err := k.Load(chunks[5]); !errors.As(err, new(*vfs.DamageError)) || k.Stats().FileBytes != 2*testBytes {
 		t.Errorf("Load of a dead chunk = %v, with %+v", err, k.Stats())

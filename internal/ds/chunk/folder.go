@@ -107,7 +107,7 @@ func (k *Cache) Forget() {
 }
 
 // Restored ends the calls to Restore, and checks that the manifest's files are
-// all there. Any others are left for Sweep.
+// all there. Any others are left for SweepUntil.
 func (k *Cache) Restored(named []File) error {
 	k.restored = nil
 	for _, entry := range named {
@@ -161,16 +161,10 @@ func (f *folder) inOrder() []*file {
 	return slices.SortedFunc(maps.Values(f.files), func(a, b *file) int { return cmp.Compare(a.Number, b.Number) })
 }
 
-// Sweep removes the files that are no longer named. No snapshot older than the
-// last checkpoint may be open.
-func (k *Cache) Sweep() error {
-	_, err := k.SweepUntil(func() bool { return false })
-	return err
-}
-
-// SweepUntil is a Sweep that leaves some files for later once hurried says so,
-// since a disk may take seconds to free gigabytes. It always removes more than
-// a checkpoint under load retires.
+// SweepUntil removes the files that are no longer named. No snapshot older than
+// the last checkpoint may be open. A disk may take seconds to free gigabytes, so
+// it leaves some for later once hurried says so, but always removes more than a
+// checkpoint under load retires.
 func (k *Cache) SweepUntil(hurried func() bool) (left bool, err error) {
 	const leastFiles = 32
 	for removed := 0; len(k.retired) > 0 && (removed < leastFiles || !hurried()); removed++ {
