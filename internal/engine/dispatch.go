@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/millrace-mq/millrace/internal/acl"
 	"github.com/millrace-mq/millrace/internal/command"
@@ -147,7 +148,7 @@ func (e *Engine) reject(c *Client, spec *command.Spec, err error) {
 	if spec != nil {
 		e.Counters.Commands[spec.ID].Rejected++
 	}
-	c.multi.failed = c.multi.open
+	c.multi.failed, e.sharing = c.multi.open, 0
 	if isExec(spec) {
 		e.discard(c)
 		err = "EXECABORT Transaction discarded because of: " + resp.Error(strings.TrimPrefix(string(resp.AsError(err)), "ERR "))
@@ -164,12 +165,13 @@ func (e *Engine) replyError(w *resp.Writer, err error) {
 // execute runs a client's own command, whose reply begins at start. It reports
 // false if the command has to be run again later.
 func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int) bool {
-	tx, began := e.tx, e.elapsed
+	tx := e.tx
 	tx.Select(c.db)
 	tx.SetNowMicros(e.NowMicros())
 	err := e.call(spec, args, &c.w)
 	parks := c.parks
-	c.db, c.parks, e.elapsed = tx.DB(), 0, e.Clock.Elapsed()
+	c.db, c.parks = tx.DB(), 0
+	took, calls := e.stopwatch(spec, err)
 
 	if err != nil {
 		c.w.Truncate(start)
@@ -192,7 +194,7 @@ func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int
 			e.replyError(&c.w, err)
 		}
 	}
-	e.observe(spec, args, e.elapsed-began, err)
+	e.observe(spec, args, took, calls, err)
 	if !c.multi.open && !c.tracking.justChose {
 		c.tracking.chosen = false
 	}
@@ -235,9 +237,9 @@ func (e *Engine) nested(context context, spec *command.Spec, args [][]byte, w *r
 		e.Counters.Commands[spec.ID].Rejected++
 	} else {
 		// Reading the clock would cost a short script or transaction a tenth of its speed.
-		timed, took := context == fromMulti && !spec.Flags.Has(command.Fast), untimed
+		timed, took, calls := context == fromMulti && !spec.Flags.Has(command.Fast), time.Duration(0), int64(0)
 		if timed {
-			took = e.Clock.Elapsed()
+			took, calls = e.Clock.Elapsed(), 1
 		}
 		if err = e.call(spec, args, w); err != nil {
 			w.Truncate(start)
@@ -245,7 +247,7 @@ func (e *Engine) nested(context context, spec *command.Spec, args [][]byte, w *r
 		if timed {
 			took = e.Clock.Elapsed() - took
 		}
-		e.observe(spec, args, took, err)
+		e.observe(spec, args, took, calls, err)
 	}
 	e.context, e.tx.Mode = outer, mode
 	return err

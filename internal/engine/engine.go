@@ -64,7 +64,7 @@ type Engine struct {
 	notBusy sync.Cond
 
 	// The wall clock is read once a turn, and the cheaper monotonic one after
-	// each command.
+	// each command, or each few in a run of one fast command.
 	elapsed, wallOffset time.Duration
 
 	clients      map[int64]*Client
@@ -95,6 +95,10 @@ type turn struct {
 	// monitored holds MONITOR's lines until the transaction ends.
 	monitored []string
 	yielded   bool
+	// repeats is set while the running command's next has the same name, and
+	// sharing counts the commands of such a run whose time is yet to be taken.
+	repeats bool
+	sharing int64
 	// sawData is set if a leader's output must wait for proof that it still leads.
 	sawData bool
 }

@@ -10,10 +10,25 @@ import (
 	"github.com/millrace-mq/millrace/internal/stats"
 )
 
-const untimed = time.Duration(-1)
+// stopwatch returns the time of a client's command that has just run, together
+// with the calls before it that it shares that time with; or no calls. Reading
+// the clock costs as much as a fifth of a fast command.
+func (e *Engine) stopwatch(spec *command.Spec, err error) (took time.Duration, calls int64) {
+	const maxSharing, leastSlowMicros = 16, 1000
+	e.sharing++
+	if slow := e.tx.Config.SlowlogMicros; e.repeats && e.sharing < maxSharing && err == nil && spec.Flags.Has(command.Fast) &&
+		e.blocking.keys.len == 0 && (slow < 0 || slow >= leastSlowMicros) {
+		return 0, 0
+	}
+	now := e.Clock.Elapsed()
+	took, calls = now-e.elapsed, e.sharing
+	e.elapsed, e.sharing = now, 0
+	return took, calls
+}
 
 // observe records a command that has run, for INFO, SLOWLOG, LATENCY and MONITOR.
-func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, err error) {
+// took is the time of so many calls, of which this is the last.
+func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, calls int64, err error) {
 	cfg, counts := e.tx.Config, &e.Counters.Commands[spec.ID]
 	e.Counters.Processed++
 	e.current.commands++
@@ -24,11 +39,11 @@ func (e *Engine) observe(spec *command.Spec, args [][]byte, took time.Duration, 
 	if len(e.monitors) > 0 && !spec.IsScripting() {
 		e.monitor(spec, args)
 	}
-	if took == untimed {
+	if calls == 0 {
 		return
 	}
 	if counts.Time += took; cfg.LatencyTracking {
-		counts.Record(took)
+		counts.Record(took/time.Duration(calls), calls)
 	}
 	if cfg.SlowlogMicros >= 0 && took.Microseconds() >= cfg.SlowlogMicros {
 		e.logSlow(spec, args, took)

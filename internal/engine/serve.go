@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -45,13 +47,17 @@ func (e *Engine) Flush(here bool) { e.gate.flush(here && e.member.Cluster == nil
 // is still to be run.
 func (e *Engine) run(c *Client, requests *resp.Requests, from, to int) int {
 	for ; from < to && c.state == running; from++ {
-		if !e.dispatch(c, requests.At(from)) {
+		args := requests.At(from)
+		e.repeats = from+1 < to && bytes.Equal(args[0], requests.At(from + 1)[0])
+		if !e.dispatch(c, args) {
 			break
 		}
 		if len(e.blocking.ready) > 0 && e.busy == nil {
+			e.repeats = false
 			e.serveBlocked()
 		}
 	}
+	e.repeats, e.sharing = false, 0
 	return from
 }
 

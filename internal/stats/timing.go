@@ -13,15 +13,15 @@ type Timing struct {
 	Histogram [32]int64
 }
 
-// Record adds a duration to the histogram alone.
-func (t *Timing) Record(took time.Duration) {
-	t.Histogram[min(bits.Len64(uint64(took.Microseconds())), len(t.Histogram)-1)]++
+// Record adds a duration, so many times, to the histogram alone.
+func (t *Timing) Record(took time.Duration, times int64) {
+	t.Histogram[min(bits.Len64(uint64(took.Microseconds())), len(t.Histogram)-1)] += times
 }
 
 // Add adds a duration to the sum and the histogram.
 func (t *Timing) Add(took time.Duration) {
 	t.Time += took
-	t.Record(took)
+	t.Record(took, 1)
 }
 
 // Merge adds all of other's durations.
