@@ -94,11 +94,11 @@ func (h *history) keys() []string { return slices.Sorted(maps.Keys(h.calls)) }
 func (h *history) check() string {
 	for _, key := range h.keys() {
 		if calls := h.calls[key]; !porcupine.CheckOperations(model(), calls) {
-			text := "the history of " + key + " is not linearizable:"
+			lines := []string{"the history of " + key + " is not linearizable:"}
 			for _, op := range calls {
-				text += fmt.Sprintf("\n%6d..%-6d %v = %q, %s", op.Call, min(op.Return, 999999), op.Input, op.Output, op.Metadata)
+				lines = append(lines, fmt.Sprintf("%6d..%-6d %v = %q, %s", op.Call, min(op.Return, 999999), op.Input, op.Output, op.Metadata))
 			}
-			return text
+			return strings.Join(lines, "\n")
 		}
 	}
 	return ""
