@@ -19,7 +19,7 @@ func bugs() []bug {
 	return []bug{
 		{"reply-before-commit", "replica/commit.go", "// Only an entry of this term can be applied at index", "return index, nil"},
 		{"leader-reads-without-read-index", "replica/commit.go", "if _, ok := r.readIndex(deposed)", "return r.applied, nil"},
-		{"follower-reads-without-read-index", "replica/commit.go", "deadline := r.ticks + catchUpPatience", "r.current = true; return nil"},
+		{"follower-reads-without-read-index", "replica/commit.go", "deadline := r.ticks + catchUpPatience", "if r.lead() != r.id { r.current = true; return nil }"},
 		{"no-reload-after-step-down", "engine/roles.go", "e.closeClients(func(c *Client) bool { return !c.spared })", "loading = false"},
 	}
 }
@@ -40,7 +40,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, b := range bugs() {
 		t.Run(b.name, func(t *testing.T) {
 			// A bug may also make nodes exit, so the run goes on past other failures.
-			run := exec.CommandContext(t.Context(), binary, "-test.run", "Simulation", "-test.v", "-seeds", "100")
+			run := exec.CommandContext(t.Context(), binary, "-test.run", "Simulation", "-test.v", "-test.timeout", "2m", "-seeds", "100")
 			run.Env = append(os.Environ(), "PLANTED="+b.name)
 			out, err := run.StdoutPipe()
 			if err != nil || run.Start() != nil {
