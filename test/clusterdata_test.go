@@ -253,3 +253,17 @@ func TestWaitCountsDisks(t *testing.T) {
 	followers[0].node.Restart()
 	wantNext(t, c, ":2")
 }
+
+func TestAUserThatWasNeverCommittedIsForgotten(t *testing.T) {
+	all := startCluster(t)
+	last, followers := all.settle()
+	admin := last.dial()
+	admin.Must("PING")
+	for _, m := range followers {
+		m.node.Abort()
+	}
+	if r := admin.Do("ACL", "SETUSER", "ghost", "on", "nopass", "+@all"); !r.Failed() {
+		t.Fatalf("a leader without followers answered %s", r)
+	}
+	last.await(`["default"]`, "ACL", "USERS")
+}

@@ -53,8 +53,9 @@ type member struct {
 	// up, or to finish handing over.
 	waiting    []*Client
 	catchingUp bool
-	// users is the metadata that the users were last made from.
-	users []byte
+	// users is the metadata that the users were last made from, and ownUsers
+	// the users that the node's settings gave.
+	users, ownUsers []byte
 	// broken is set while the keyspace is not a state that the cluster has had.
 	broken error
 }

@@ -127,7 +127,7 @@ func (e *Engine) Start(table *command.Table, log Log, fail func(error)) (err err
 	}
 	e.gate = newGate(log, fail)
 	if cluster, ok := log.(Cluster); ok {
-		e.member.Cluster, e.member.role = cluster, following
+		e.member.Cluster, e.member.role, e.member.ownUsers = cluster, following, e.userLines()
 		if err := e.adoptUsers(); err != nil {
 			e.gate.close()
 			return err

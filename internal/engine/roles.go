@@ -113,7 +113,7 @@ func (e *Engine) BeginLoading() {
 
 func (e *Engine) beginLoading() {
 	e.tx.Clear()
-	e.tx.Interest.Relayed, e.member.users = false, nil
+	e.tx.Interest.Relayed = false
 	e.busy, e.member.broken, e.yielded = ErrLoading, ErrLoading, true
 }
 

@@ -24,8 +24,10 @@ func (e *Engine) ChangeUsers(change func() error) error {
 	return nil
 }
 
+func (e *Engine) userLines() []byte { return []byte(strings.Join(e.Users.Lines(), "\n")) }
+
 func (e *Engine) shareUsers() {
-	e.member.users = []byte(strings.Join(e.Users.Lines(), "\n"))
+	e.member.users = e.userLines()
 	e.tx.SetMeta(metaUsers, e.member.users)
 	e.member.UsersChanged()
 }
@@ -33,10 +35,14 @@ func (e *Engine) shareUsers() {
 // adoptUsers takes up the cluster's users, if the metadata has new ones.
 func (e *Engine) adoptUsers() error {
 	lines := e.tx.Meta(metaUsers)
-	if lines == nil || bytes.Equal(lines, e.member.users) {
+	if bytes.Equal(lines, e.member.users) {
 		return nil
 	}
-	if err := e.Users.Adopt(lines, e.Config().Password); err != nil {
+	rules := lines
+	if rules == nil { // the cluster's first change was not committed after all
+		rules = e.member.ownUsers
+	}
+	if err := e.Users.Adopt(rules, e.Config().Password); err != nil {
 		return fmt.Errorf("the cluster's users: %w", err)
 	}
 	e.member.users = bytes.Clone(lines)
