@@ -83,10 +83,13 @@ func TestDocsListEveryCommand(t *testing.T) {
 
 func TestDocsListEverySetting(t *testing.T) {
 	t.Parallel()
-	rows := []string{"\n## Settings\n\n| Name | Default | CONFIG SET | Meaning |\n|---|---|---|---|\n"}
-	for _, s := range config.Default().Settings() {
-		if s.Doc != "" {
-			rows = append(rows, tableRow(code(strings.Join(s.Names(), "`, `")), code(s.Default), map[bool]string{false: "yes", true: "no"}[s.Fixed], s.Doc))
+	var rows []string
+	for _, title := range []string{"Settings", "Limits"} {
+		rows = append(rows, "\n## "+title+"\n\n| Name | Default | CONFIG SET | Meaning |\n|---|---|---|---|\n")
+		for _, s := range config.Default().Settings() {
+			if s.Doc != "" && s.Limit == (title == "Limits") {
+				rows = append(rows, tableRow(code(strings.Join(s.Names(), "`, `")), code(s.Default), map[bool]string{false: "yes", true: "no"}[s.Fixed], s.Doc))
+			}
 		}
 	}
 	rows = append(rows, "\n## Settings that are refused unless they are off\n\n| Name | Why |\n|---|---|\n")

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/pbnjay/memory"
 )
 
 // Config holds every setting. One that a server is using is never changed:
@@ -45,6 +47,8 @@ type Setting struct {
 	Words bool
 	// Repeats marks a value that the lines of a file add to, unless empty.
 	Repeats bool
+	// Limit marks a bound on what clients can make the server hold or do.
+	Limit bool
 	Value
 }
 
@@ -69,6 +73,7 @@ var ErrUnknown = errors.New("unknown setting")
 // Default returns the default settings.
 func Default() *Config {
 	c := &Config{given: map[string]bool{}, inert: map[string]string{}}
+	c.machineBytes = int64(memory.TotalMemory())
 	for _, s := range c.Settings() {
 		if err := s.Set(s.Default); err != nil {
 			panic(fmt.Sprintf("config: default of %s: %v", s.Name, err))

@@ -22,12 +22,20 @@ type Limits struct {
 	ClientBytes Share
 	TrackedKeys int
 
+	// These hold until a client has signed in.
+	LoginSeconds, LoginArgs           int
+	LoginBulkBytes                    int
+	LoginInputBytes, LoginOutputBytes int
+	LingerSeconds                     int
+	HTTPConnections                   int
+
 	MaxMemoryBytes  int64
 	MaxMemoryPolicy EvictionPolicy
 	EvictionSamples int
 	// ProcessBytes is the memory that the whole process has, or 0 to go by
 	// ContainerBytes, which the program finds out and is no setting.
 	ProcessBytes, ContainerBytes int64
+	machineBytes                 int64
 
 	BusyThresholdMs int64
 	LuaAbortMs      int64
@@ -35,6 +43,7 @@ type Limits struct {
 	LuaStackValues  int
 	LuaCallDepth    int
 	LuaNesting      int
+	LuaPackNesting  int
 }
 
 // MemoryLimit returns the memory that the process must stay within, or 0.
@@ -45,6 +54,14 @@ func (l *Limits) DataLimit() int64 { return cmp.Or(l.MaxMemoryBytes, l.MemoryLim
 
 // Fit lowers one part's allowance of memory to what MemoryLimit leaves it.
 func (l *Limits) Fit(bytes int64) int64 { return min(bytes, cmp.Or(l.MemoryLimit()/4, bytes)) }
+
+// Ceiling returns the memory that data may not pass even within one transaction.
+func (l *Limits) Ceiling() int64 {
+	return max(l.MaxMemoryBytes, cmp.Or(l.MemoryLimit(), l.machineBytes)/100*85)
+}
+
+// BufferBudget returns the memory for all clients' buffers where ClientBytes sets none.
+func (l *Limits) BufferBudget() int64 { return l.Fit(max(2<<30, l.machineBytes/4)) }
 
 // EvictionPolicy says which keys go when maxmemory is reached.
 type EvictionPolicy string
@@ -66,22 +83,36 @@ type OutputLimits struct{ Normal, Replica, PubSub OutputLimit }
 type OutputLimit struct{ HardBytes, SoftBytes, SoftSeconds int64 }
 
 func (l *Limits) settings() []Setting {
-	return []Setting{
+	all := []Setting{
 		{Name: "maxclients", Default: "65000", Value: integer(&l.MaxClients, 1, math.MaxInt32),
 			Doc: "Most clients at once; fewer if the process may not open that many files."},
+		{Name: "http-max-connections", Default: "256", Fixed: true, Value: integer(&l.HTTPConnections, 1, math.MaxInt32),
+			Doc: "Most connections to the HTTP port. Past it, the oldest that is not being answered is closed."},
+		{Name: "login-timeout", Default: "60", Value: integer(&l.LoginSeconds, 1, math.MaxInt32),
+			Doc: "Seconds that a client has for its TLS handshake, and then to sign in."},
+		{Name: "login-max-args", Default: "16", Value: integer(&l.LoginArgs, 7, math.MaxInt32),
+			Doc: "Most arguments in a request before signing in."},
+		{Name: "login-max-bulk-len", Default: "64kb", Value: size(&l.LoginBulkBytes, 1<<10),
+			Doc: "Longest argument or inline command before signing in."},
+		{Name: "login-query-buffer-limit", Default: "1mb", Value: size(&l.LoginInputBytes, 1<<10),
+			Doc: "Most input that a client may have waiting before it signs in."},
+		{Name: "login-output-pause", Default: "64kb", Value: size(&l.LoginOutputBytes, 1<<10),
+			Doc: "Unsent output at which its commands wait for it to read."},
+		{Name: "client-linger", Default: "60", Value: integer(&l.LingerSeconds, 1, math.MaxInt32),
+			Doc: "Seconds that a closed client has to read its last replies."},
 		{Name: "proto-max-bulk-len", Default: "512mb", Value: size(&l.BulkBytes, 1<<20),
 			Doc: "Longest argument, and longest string."},
 		{Name: "proto-max-inline-len", Default: "1mb", Value: size(&l.InlineBytes, 1<<10),
 			Doc: "Longest inline command."},
 		{Name: "client-query-buffer-limit", Default: "1gb", Value: size(&l.QueryBufferBytes, 1<<20),
-			Doc: "Most input that one client may have waiting, queued transactions included."},
+			Doc: "Most input that one client may have waiting, queued transactions included. An argument counts 24 bytes more."},
 		{Name: "client-output-pause", Default: "64mb", Value: size(&l.OutputPauseBytes, 1<<10),
 			Doc: "Unsent output at which a client's commands wait for it to read."},
 		{Name: "client-output-buffer-limit", Default: "normal 2gb 0 0 replica 256mb 64mb 60 pubsub 256mb 64mb 60",
 			Words: true, Value: Value{Get: l.Output.String, Set: l.Output.set},
 			Doc: "For each class of client: unsent output that closes it at once, and that closes it after so many seconds."},
 		{Name: "maxmemory-clients", Default: "0", Value: Value{Get: l.ClientBytes.String, Set: l.ClientBytes.set},
-			Doc: "Memory for all clients' buffers, past which the largest are closed: a size or a percentage of maxmemory. 0 is a quarter of RAM, and at least 2gb."},
+			Doc: "Memory for all clients' buffers, past which the largest are closed: a size or a percentage of maxmemory. 0 is a quarter of RAM, and at least 2gb; no one reply or published message may take more than that."},
 		{Name: "tracking-table-max-keys", Default: "1000000", Value: integer(&l.TrackedKeys, 0, math.MaxInt),
 			Doc: "Most keys remembered for client-side caching; the excess is invalidated. 0 for no limit."},
 		{Name: "maxmemory", Default: "0", Value: size(&l.MaxMemoryBytes, 0),
@@ -107,7 +138,13 @@ func (l *Limits) settings() []Setting {
 			Doc: "Deepest nesting of Lua calls."},
 		{Name: "lua-max-nesting", Default: "1000", Value: integer(&l.LuaNesting, 16, 10_000),
 			Doc: "Deepest nesting in Lua source, JSON and a script's reply."},
+		{Name: "lua-max-msgpack-nesting", Default: "16", Value: integer(&l.LuaPackNesting, 1, 64),
+			Doc: "Nesting at which cmsgpack.pack writes a table as nil."},
 	}
+	for i := range all {
+		all[i].Limit = true
+	}
+	return all
 }
 
 func (o *OutputLimits) String() string {

@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/engine"
@@ -24,7 +23,6 @@ import (
 var files embed.FS
 
 const (
-	maxConnections = 256
 	maxRequests    = 64
 	maxTails       = 32
 	requestTimeout = 30 * time.Second
@@ -45,7 +43,7 @@ type Console struct {
 	server          *http.Server
 	sessions        sessions
 	requests, tails slots
-	connections     atomic.Int64
+	connections     connections
 	served          chan struct{}
 }
 
@@ -53,7 +51,7 @@ type Console struct {
 // health checks succeed.
 func Serve(l net.Listener, o Options) *Console {
 	c := &Console{Options: o, requests: make(slots, maxRequests), tails: make(slots, maxTails), served: make(chan struct{})}
-	c.sessions.clock = o.Engine.Clock
+	c.sessions.clock, c.connections.limit = o.Engine.Clock, o.Engine.Config().HTTPConnections
 	c.server = &http.Server{
 		Handler:           withHeaders(c.routes()),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -61,7 +59,8 @@ func Serve(l net.Listener, o Options) *Console {
 		WriteTimeout:      requestTimeout + 5*time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ConnState:         c.limitConnections,
+		ConnContext:       c.connections.add,
+		ConnState:         c.connections.changed,
 		ErrorLog:          slog.NewLogLogger(o.Engine.Logger.Handler(), slog.LevelDebug),
 	}
 	go func() {
@@ -86,12 +85,12 @@ func (c *Console) routes() http.Handler {
 	mux.Handle("GET /metrics", c.handle(c.requests, requestTimeout, c.metrics))
 	for route, h := range map[string]handler{
 		"GET /api/session":    c.whoAmI,
-		"POST /api/session":   c.signIn,
 		"DELETE /api/session": c.signOut,
 		"POST /api/commands":  c.commands,
 	} {
 		mux.Handle(route, c.sameSite(c.handle(c.requests, requestTimeout, h)))
 	}
+	mux.Handle("POST /api/session", c.sameSite(http.HandlerFunc(c.signIn)))
 	mux.Handle("POST /api/tail", c.sameSite(c.handle(c.tails, tailTimeout, c.tail)))
 	mux.Handle("GET /", c.sameSite(c.protected(pages)))
 	return mux
@@ -118,14 +117,6 @@ func (c *Console) loading() error {
 	}
 }
 
-func (c *Console) limitConnections(conn net.Conn, state http.ConnState) {
-	if state == http.StateNew && c.connections.Add(1) > maxConnections {
-		_ = conn.Close() // it is being turned away
-	} else if state == http.StateClosed {
-		c.connections.Add(-1)
-	}
-}
-
 // slots bounds how many requests of a kind run at once.
 type slots chan struct{}
 
@@ -146,6 +137,7 @@ func (c *Console) handle(free slots, timeout time.Duration, h handler) http.Hand
 			refuse(w, errCrowded)
 			return
 		}
+		defer c.connections.spare(r)()
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
 		if err := h(w, r.WithContext(ctx)); err != nil {

@@ -49,7 +49,14 @@ func (s *sessions) add(login client.Login) (token string) {
 		s.byToken = map[string]*session{}
 	}
 	if len(s.byToken) >= maxSessions {
-		idlest := slices.MinFunc(slices.Collect(maps.Values(s.byToken)), func(a, b *session) int { return cmp.Compare(a.used, b.used) })
+		// The user who has the most gives one up, so that none can end the others'.
+		held := map[string]int{}
+		for _, other := range s.byToken {
+			held[other.login.User]++
+		}
+		idlest := slices.MinFunc(slices.Collect(maps.Values(s.byToken)), func(a, b *session) int {
+			return cmp.Or(held[b.login.User]-held[a.login.User], cmp.Compare(a.used, b.used))
+		})
 		delete(s.byToken, idlest.token)
 	}
 	token = rand.Text()
@@ -117,18 +124,22 @@ func (c *Console) whoAmI(w http.ResponseWriter, r *http.Request) error {
 	return c.identify(w, conn, "")
 }
 
-func (c *Console) signIn(w http.ResponseWriter, r *http.Request) error {
+// signIn reads the body before it takes a slot, or slow strangers could hold them all.
+func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
 	var request struct{ User, Password text }
 	if err := readJSON(w, r, maxSignInBytes, &request); err != nil {
-		return err
+		refuse(w, err)
+		return
 	}
 	login := client.Login{User: cmp.Or(string(request.User), acl.DefaultUser), Password: string(request.Password)}
-	conn, err := c.dial(r, login)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return c.identify(w, conn, c.sessions.add(login))
+	c.handle(c.requests, requestTimeout, func(w http.ResponseWriter, r *http.Request) error {
+		conn, err := c.dial(r, login)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return c.identify(w, conn, c.sessions.add(login))
+	}).ServeHTTP(w, r)
 }
 
 func (c *Console) signOut(w http.ResponseWriter, r *http.Request) error {

@@ -21,9 +21,17 @@ type Client struct {
 	Name, LibName, LibVersion string
 	User                      *acl.User
 	NoTouch, NoEvict          bool
-	// Buffered is the memory that holds input which is not yet a whole request.
-	// The transport keeps it up to date.
-	Buffered atomic.Int64
+
+	// buffered is the memory that holds input which is not yet a whole request.
+	buffered atomic.Int64
+	// namesBytes is about what its subscriptions and watches hold.
+	namesBytes int64
+	// crowdedOut is set if a message for it had no room.
+	crowdedOut bool
+	// since is when it last became a stranger, or when it was closed.
+	since          time.Duration
+	amongStrangers bool
+	amongLeaving   bool
 
 	db int
 	// restricted is set while the client has yet to sign in.
@@ -102,12 +110,12 @@ func (e *Engine) Connect(conn Conn, peer Peer, fileLimit int) (*Client, error) {
 	switch {
 	case e.Stopping():
 		return nil, ErrStopping
-	case len(e.clients) >= min(cfg.MaxClients, fileLimit):
-		e.Counters.Rejected++
-		return nil, resp.Error("ERR max number of clients reached")
 	case cfg.ProtectedMode && !peer.Local && e.Users.Default().NoPassword:
 		e.Counters.Rejected++
 		return nil, errProtected
+	case !e.makePlace(min(cfg.MaxClients, fileLimit), fileLimit):
+		e.Counters.Rejected++
+		return nil, resp.Error("ERR max number of clients reached")
 	}
 	e.lastClientID++
 	e.Counters.Connections++
@@ -120,8 +128,12 @@ func (e *Engine) Connect(conn Conn, peer Peer, fileLimit int) (*Client, error) {
 
 func (e *Engine) signOut(c *Client) {
 	c.User = e.Users.Default()
-	c.restricted.Store(true)
-	e.mustSignIn(c)
+	if !c.restricted.Swap(true) {
+		c.since = e.elapsed
+	}
+	if e.mustSignIn(c) && !c.amongStrangers {
+		c.amongStrangers, e.strangers = true, append(e.strangers, c)
+	}
 }
 
 // mustSignIn reports whether c has yet to sign in. While the default user needs
@@ -136,16 +148,18 @@ func (e *Engine) mustSignIn(c *Client) bool {
 // Limits returns the bounds on c's next requests, to any goroutine.
 func (e *Engine) Limits(c *Client) resp.Limits {
 	cfg := e.Config()
-	return resp.Limits{BulkBytes: cfg.BulkBytes, InlineBytes: cfg.InlineBytes,
-		RequestBytes: c.inputLimit(cfg), Unauthenticated: c.restricted.Load()}
+	limits := resp.Limits{BulkBytes: cfg.BulkBytes, InlineBytes: cfg.InlineBytes, RequestBytes: c.inputLimit(cfg)}
+	if c.restricted.Load() {
+		limits.LoginArgs, limits.LoginBulkBytes = cfg.LoginArgs, cfg.LoginBulkBytes
+	}
+	return limits
 }
 
 func (c *Client) inputLimit(cfg *config.Config) int {
-	const loginBytes = 1 << 20
 	if c.restricted.Load() {
-		return loginBytes
+		return cfg.LoginInputBytes
 	}
-	return cfg.QueryBufferBytes
+	return int(cfg.Fit(int64(cfg.QueryBufferBytes)))
 }
 
 // HangUp says that no more input will come from c. It is closed once it has had
@@ -227,7 +241,7 @@ func (e *Engine) writer(c *Client) *resp.Writer {
 	if c.parcel == nil {
 		c.parcel = e.gate.parcels.Get().(*parcel)
 		c.w.Reset(c.parcel.data)
-		c.w.MaxBytes = int(c.outputLimit(e.tx.Config).HardBytes)
+		c.w.MaxBytes = int(min(e.bufferBytes, cmp.Or(c.outputLimit(e.tx.Config).HardBytes, e.bufferBytes)))
 		e.touched = append(e.touched, c)
 	}
 	return &c.w
@@ -241,12 +255,11 @@ func (c *Client) outputLimit(cfg *config.Config) config.OutputLimit {
 }
 
 // pauseBytes is the unsent output at which c's commands wait.
-func (c *Client) pauseBytes(cfg *config.Config) int64 {
-	const loginBytes = 64 << 10
+func (e *Engine) pauseBytes(c *Client) int64 {
 	if c.restricted.Load() {
-		return loginBytes
+		return int64(e.tx.Config.LoginOutputBytes)
 	}
-	return int64(cfg.OutputPauseBytes)
+	return min(int64(e.tx.Config.OutputPauseBytes), e.bufferBytes>>2)
 }
 
 func (c *Client) unsentBytes() int64 { return c.out.unsent.Load() + int64(c.w.Len()) }
@@ -267,7 +280,9 @@ func (e *Engine) overOutputLimit(c *Client) bool {
 
 // seal moves what this turn wrote for c to its outbox.
 func (e *Engine) seal(c *Client, index uint64) {
-	if e.overOutputLimit(c) {
+	if c.crowdedOut || c.w.Overflowed() && int64(c.w.MaxBytes) == e.bufferBytes {
+		e.cutOff(c, "maxmemory-clients", &e.Counters.EvictedClients)
+	} else if e.overOutputLimit(c) {
 		e.cutOff(c, "client-output-buffer-limit", &e.Counters.OutputCutoffs)
 	}
 	p := c.parcel
@@ -275,6 +290,9 @@ func (e *Engine) seal(c *Client, index uint64) {
 	c.w.Reset(nil)
 	c.bytesOut, c.active = c.bytesOut+int64(len(p.data)), e.elapsed
 	e.Counters.OutputBytes += int64(len(p.data))
+	if len(p.data) > notableBytes {
+		e.untilWeighing.Add(-int64(len(p.data)))
+	}
 	c.out.add(p)
 	switch c.state {
 	case stalled:
@@ -283,10 +301,8 @@ func (e *Engine) seal(c *Client, index uint64) {
 			c.out.whenDrained(func() { e.unstall(c) })
 		}
 	case closed:
-		// A peer that never reads must not keep its connection for ever.
-		const linger = time.Minute
-		stop := e.Clock.AfterFunc(linger, func() { c.out.close(true) })
-		c.out.whenDrained(func() { stop() })
-		c.out.close(false)
+		if c.out.close(false); !c.amongLeaving && !c.out.isShut() {
+			c.since, c.amongLeaving, e.leaving = e.elapsed, true, append(e.leaving, c)
+		}
 	}
 }

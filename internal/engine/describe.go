@@ -45,6 +45,6 @@ func (e *Engine) Describe(c *Client) string {
 		c.ID, c.Addr, c.LocalAddr, c.FD, c.Name, (e.elapsed-c.created)/time.Second, (e.elapsed-c.active)/time.Second,
 		cmp.Or(strings.Join(flags, ""), "N"), c.db,
 		e.topics[channels].Count(c), e.topics[patterns].Count(c), e.topics[shards].Count(c), queued,
-		len(c.watches), c.Buffered.Load(), c.held.Bytes(), c.multi.queue.Bytes(), unsent, c.memoryBytes(), events, lastCommand,
+		len(c.watches), c.buffered.Load(), c.held.Bytes(), c.multi.queue.Bytes(), unsent, c.memoryBytes(), events, lastCommand,
 		c.User.Name, t.redirectID(), c.protocol(), c.LibName, c.LibVersion, c.bytesIn, c.bytesOut, c.commands)
 }

@@ -79,7 +79,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) (done bool) {
 	if e.busy == nil {
 		e.commit()
 	}
-	if c.state == running && (c.unsentBytes() >= c.pauseBytes(e.tx.Config) || w.Overflowed()) {
+	if c.state == running && (c.unsentBytes() >= e.pauseBytes(c) || w.Overflowed()) {
 		e.stall(c)
 	}
 	return true
@@ -194,6 +194,9 @@ func (e *Engine) execute(c *Client, spec *command.Spec, args [][]byte, start int
 			e.replyError(&c.w, err)
 		}
 	}
+	if took > growthTime {
+		e.measureAt = 0
+	}
 	e.observe(spec, args, took, calls, err)
 	if !c.multi.open && !c.tracking.justChose {
 		c.tracking.chosen = false
@@ -232,6 +235,9 @@ func (e *Engine) nested(context context, spec *command.Spec, args [][]byte, w *r
 	err := e.Authorize(spec, args)
 	if err == nil && e.member.role.passive() && writes(spec) {
 		err = e.MayChange()
+	}
+	if err == nil && len(spec.Keys) > 1 && spec.Flags.Has(command.DenyOOM) {
+		err = command.CheckRoom(e.tx, 0) // it may store much more than it is sent
 	}
 	if err != nil {
 		e.Counters.Commands[spec.ID].Rejected++

@@ -69,15 +69,16 @@ type Engine struct {
 
 	clients      map[int64]*Client
 	lastClientID int64
-	monitors     []*Client
-	blocking     blocking
-	watchers     keyMap[[]*Client]
-	topics       topics
-	tracking     tracking
-	pause        pause
-	timers       timers
-	member       member
-	warming      [][]byte // scratch
+	crowd
+	monitors []*Client
+	blocking blocking
+	watchers keyMap[[]*Client]
+	topics   topics
+	tracking tracking
+	pause    pause
+	timers   timers
+	member   member
+	warming  [][]byte // scratch
 	// full is why commands that add data are refused, if they are.
 	full error
 	// measureAt is the count of input bytes at which outgrown looks again.
@@ -99,6 +100,8 @@ type turn struct {
 	// sharing counts the commands of such a run whose time is yet to be taken.
 	repeats bool
 	sharing int64
+	// pushedBytes is how much has been copied to subscribers.
+	pushedBytes int64
 	// sawData is set if a leader's output must wait for proof that it still leads.
 	sawData bool
 }
@@ -158,6 +161,7 @@ func (e *Engine) Config() *config.Config { return e.config.Load() }
 // SetConfig replaces the settings.
 func (e *Engine) SetConfig(cfg *config.Config) {
 	e.config.Store(cfg)
+	e.bufferBytes = max(cfg.BufferBudget(), cfg.ClientBytes.Of(cfg.MaxMemoryBytes))
 	e.tx.Config, e.tx.Interest.Events = cfg, 0
 	if cfg.Events&config.EventChannels != 0 {
 		e.tx.Interest.Events = cfg.Events
@@ -256,6 +260,7 @@ func (e *Engine) leaveSending(own *Client) uint64 {
 	e.gate.mu.Unlock()
 	clear(e.touched)
 	e.touched, e.current, e.sawData = e.touched[:0], nil, false
+	e.pushedBytes = 0
 	if e.yielded {
 		e.yielded = false
 		e.notBusy.Broadcast()

@@ -165,7 +165,7 @@ func (e *Engine) watch(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		deadlineMs := tx.Peek(key).DeadlineMs
 		e.commit() // a key that had expired already does not spoil this watch
 		if watchers := e.watchers.get(c.db, key); !slices.Contains(watchers, c) {
-			c.watches = append(c.watches, watch{c.db, string(key), deadlineMs})
+			c.watches, c.namesBytes = append(c.watches, watch{c.db, string(key), deadlineMs}), c.namesBytes+nameBytes(len(key))
 			e.watchers.set(c.db, c.watches[len(c.watches)-1].key, append(watchers, c))
 			e.noteInterest()
 		}
@@ -185,6 +185,7 @@ func (e *Engine) unwatch(c *Client) {
 		return
 	}
 	for _, w := range c.watches {
+		c.namesBytes -= nameBytes(len(w.key))
 		if rest := slices.DeleteFunc(e.watchers.in(w.db)[w.key], func(other *Client) bool { return other == c }); len(rest) > 0 {
 			e.watchers.set(w.db, w.key, rest)
 		} else {

@@ -87,8 +87,8 @@ func (e *Engine) subscribe(s scope, verb string) command.Handler {
 			return resp.Error("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client")
 		}
 		for _, name := range args[1:] {
-			if e.current.state != closed {
-				e.topics[s].Add(e.current, string(name))
+			if c := e.current; c.state != closed && e.topics[s].Add(c, string(name)) {
+				c.namesBytes += nameBytes(len(name))
 			}
 			e.confirm(s, verb, name, w)
 		}
@@ -108,17 +108,23 @@ func (e *Engine) unsubscribe(s scope, verb string) command.Handler {
 			e.confirm(s, verb, nil, w)
 		}
 		for _, name := range names {
-			e.topics[s].Remove(e.current, string(name))
+			e.stopListening(e.current, s, string(name))
 			e.confirm(s, verb, name, w)
 		}
 		return nil
 	}
 }
 
+func (e *Engine) stopListening(c *Client, s scope, name string) {
+	if e.topics[s].Remove(c, name) {
+		c.namesBytes -= nameBytes(len(name))
+	}
+}
+
 func (e *Engine) unsubscribeAll(c *Client) {
 	for s := range e.topics {
 		for _, name := range e.topics[s].Of(c) {
-			e.topics[s].Remove(c, name)
+			e.stopListening(c, scope(s), name)
 		}
 	}
 	c.subscriptions = 0
@@ -164,8 +170,16 @@ func (o *observer) Published(channel, message []byte, sharded bool) {
 func (e *Engine) push(subscribers []*Client, kind string, parts ...[]byte) {
 	var encoded []byte
 	var resp3 bool
+	var size int64
+	for _, part := range parts {
+		size += int64(len(part))
+	}
 	for _, c := range subscribers {
 		w := e.writer(c)
+		if c.crowdedOut = c.crowdedOut || e.pushedBytes+size > e.bufferBytes; c.crowdedOut {
+			continue
+		}
+		e.pushedBytes += size
 		if encoded != nil && resp3 == w.RESP3 {
 			w.Raw(encoded)
 			continue

@@ -23,6 +23,10 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 	c.bytesIn += int64(inputBytes)
 	e.Counters.InputBytes += int64(inputBytes)
 
+	if e.untilWeighing.Load() < 0 {
+		e.weighClients()
+	}
+
 	next := 0
 	e.warm(c, requests)
 	if c.held.Len() == 0 {
@@ -33,7 +37,8 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 		c.held.AppendCopy(requests.At(next))
 	}
 	if c.inputBytes() > c.inputLimit(e.tx.Config) && c.state != closed {
-		e.cutOff(c, "client-query-buffer-limit", &e.Counters.InputCutoffs)
+		setting := map[bool]string{false: "client-query-buffer-limit", true: "login-query-buffer-limit"}[c.restricted.Load()]
+		e.cutOff(c, setting, &e.Counters.InputCutoffs)
 	}
 	return c.state != closed
 }

@@ -68,7 +68,11 @@ func (t *clientTracking) checkChange(next *clientTracking) error {
 	case next.optIn && t.optOut || next.optOut && t.optIn:
 		return resp.Error("ERR You can't switch OPTIN/OPTOUT mode" + disableFirst)
 	}
+	suspects := overlapping(slices.Concat(t.prefixes, next.prefixes))
 	for i, prefix := range next.prefixes {
+		if !suspects[prefix] {
+			continue
+		}
 		for j, other := range slices.Concat(t.prefixes, next.prefixes[i+1:]) {
 			if strings.HasPrefix(prefix, other) || strings.HasPrefix(other, prefix) {
 				which := "another provided"
@@ -81,6 +85,21 @@ func (t *clientTracking) checkChange(next *clientTracking) error {
 		}
 	}
 	return nil
+}
+
+// overlapping finds the prefixes that begin another or with another, without
+// comparing every pair.
+func overlapping(prefixes []string) map[string]bool {
+	slices.Sort(prefixes)
+	found, root := map[string]bool{}, 0
+	for i := 1; i < len(prefixes); i++ {
+		if strings.HasPrefix(prefixes[i], prefixes[root]) {
+			found[prefixes[root]], found[prefixes[i]] = true, true
+		} else {
+			root = i
+		}
+	}
+	return found
 }
 
 func (e *Engine) clientCaching(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {

@@ -12,11 +12,13 @@ type Limits struct {
 	Values    int // that one call such as unpack can return
 	CallDepth int
 	Nesting   int // of blocks and expressions in the source
+	// PackNesting is where cmsgpack packs a table as nil, which also ends a cycle.
+	PackNesting int
 }
 
 // DefaultLimits returns limits that are generous to any real script.
 func DefaultLimits() Limits {
-	return Limits{Memory: 2 << 30, Values: 1_000_000, CallDepth: 20_000, Nesting: 1000}
+	return Limits{Memory: 2 << 30, Values: 1_000_000, CallDepth: 20_000, Nesting: 1000, PackNesting: 16}
 }
 
 const (

@@ -34,13 +34,13 @@ type Topic[S comparable] struct {
 
 type lengthCount struct{ length, count int }
 
-// Add subscribes s to name, if it is not yet.
-func (t *Topics[S]) Add(s S, name string) {
+// Add subscribes s to name, and reports false if it was already.
+func (t *Topics[S]) Add(s S, name string) bool {
 	if t.byName == nil {
 		t.byName, t.places, t.byPrefix = map[string]*Topic[S]{}, map[S]map[string]int{}, map[string][]*Topic[S]{}
 	}
 	if _, subscribed := t.places[s][name]; subscribed {
-		return
+		return false
 	}
 	topic := t.byName[name]
 	if topic == nil {
@@ -58,13 +58,14 @@ func (t *Topics[S]) Add(s S, name string) {
 	}
 	t.places[s][name] = len(topic.Subscribers)
 	topic.Subscribers = append(topic.Subscribers, s)
+	return true
 }
 
-// Remove unsubscribes s from name, if it is subscribed.
-func (t *Topics[S]) Remove(s S, name string) {
+// Remove unsubscribes s from name, and reports whether it was subscribed.
+func (t *Topics[S]) Remove(s S, name string) bool {
 	place, subscribed := t.places[s][name]
 	if !subscribed {
-		return
+		return false
 	}
 	topic := t.byName[name]
 	last := len(topic.Subscribers) - 1
@@ -75,7 +76,7 @@ func (t *Topics[S]) Remove(s S, name string) {
 		delete(t.places, s)
 	}
 	if last > 0 {
-		return
+		return true
 	}
 	if delete(t.byName, name); t.Patterns {
 		prefix := literalPrefix(name)
@@ -87,6 +88,7 @@ func (t *Topics[S]) Remove(s S, name string) {
 		}
 		t.countLength(len(prefix), -1)
 	}
+	return true
 }
 
 func literalPrefix(pattern string) string {

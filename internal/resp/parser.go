@@ -12,14 +12,11 @@ type Limits struct {
 	BulkBytes    int
 	InlineBytes  int
 	RequestBytes int
-	// Unauthenticated keeps requests about as small as a login.
-	Unauthenticated bool
+	// These two are 0 once the client has signed in.
+	LoginArgs, LoginBulkBytes int
 }
 
 const (
-	loginArgs      = 16
-	loginBulkBytes = 64 << 10
-
 	minBufferBytes = 2 << 10
 	// readBytes is how far a buffer grows only to make fewer reads.
 	readBytes = 256 << 10
@@ -30,6 +27,8 @@ const (
 	// countBytes bounds a line that should hold nothing but a number.
 	countBytes = 64 << 10
 )
+
+const errLoginArgs = Error("ERR Protocol error: unauthenticated multibulk length")
 
 // ErrRequestTooLarge is returned past Limits.RequestBytes.
 const ErrRequestTooLarge = Error("ERR Protocol error: request is larger than client-query-buffer-limit")
@@ -123,8 +122,8 @@ func (p *Parser) multibulk(in []byte, limits *Limits) (int, error) {
 			return 0, nil
 		case count > math.MaxInt32:
 			return 0, Error("ERR Protocol error: invalid multibulk length")
-		case count > loginArgs && limits.Unauthenticated:
-			return 0, Error("ERR Protocol error: unauthenticated multibulk length")
+		case limits.LoginArgs > 0 && count > limits.LoginArgs:
+			return 0, errLoginArgs
 		}
 		pos, missing = size, count
 	}
@@ -139,7 +138,7 @@ func (p *Parser) multibulk(in []byte, limits *Limits) (int, error) {
 			return 0, Error("ERR Protocol error: expected '$', got '" + string(in[pos:pos+1]) + "'")
 		case length < 0 || length > limits.BulkBytes:
 			return 0, Error("ERR Protocol error: invalid bulk length")
-		case length > loginBulkBytes && limits.Unauthenticated:
+		case limits.LoginBulkBytes > 0 && length > limits.LoginBulkBytes:
 			return 0, Error("ERR Protocol error: unauthenticated bulk length")
 		}
 		if size == 0 || length > len(in)-pos-size-2 {
@@ -188,8 +187,8 @@ func readCount(in []byte) (n, size int) {
 // inline parses a command as typed into a terminal.
 func (p *Parser) inline(in []byte, limits *Limits) (int, error) {
 	maxBytes := limits.InlineBytes
-	if limits.Unauthenticated {
-		maxBytes = min(maxBytes, loginBulkBytes)
+	if limits.LoginBulkBytes > 0 {
+		maxBytes = min(maxBytes, limits.LoginBulkBytes)
 	}
 	unchecked, _, complete := bytes.Cut(in[p.checkedBytes:], []byte("\n"))
 	end := p.checkedBytes + len(unchecked)
@@ -204,6 +203,9 @@ func (p *Parser) inline(in []byte, limits *Limits) (int, error) {
 	args, ok := SplitWords(in[:end])
 	if !ok {
 		return 0, Error("ERR Protocol error: unbalanced quotes in request")
+	}
+	if limits.LoginArgs > 0 && len(args) > limits.LoginArgs {
+		return 0, errLoginArgs
 	}
 	p.batch.args = append(p.batch.args, args...)
 	return end + 1, nil

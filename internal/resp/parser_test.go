@@ -77,7 +77,7 @@ func TestInlineAndEmptyRequests(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	stranger, small := roomy(), roomy()
-	stranger.Unauthenticated, small.RequestBytes = true, 1000
+	stranger.LoginArgs, stranger.LoginBulkBytes, small.RequestBytes = 16, 64<<10, 1000
 	for _, c := range []struct {
 		input, want string
 		limits      resp.Limits
@@ -95,6 +95,7 @@ func TestRefusals(t *testing.T) {
 		{"get \"a\n", "unbalanced quotes in request", roomy()},
 		{"get 'a'b\n", "unbalanced quotes in request", roomy()},
 		{"*17\r\n", "unauthenticated multibulk length", stranger},
+		{strings.Repeat("a ", 17) + "\n", "unauthenticated multibulk length", stranger},
 		{"*1\r\n$65537\r\n", "unauthenticated bulk length", stranger},
 		{"*100\r\n" + strings.Repeat("$0\r\n\r\n", 99), "request is larger than client-query-buffer-limit", small},
 	} {

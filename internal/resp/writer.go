@@ -4,8 +4,9 @@ package resp
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 	"strconv"
+
+	"github.com/millrace-mq/millrace/internal/ds/bulk"
 )
 
 // Writer appends replies to a buffer. Its methods name RESP3's types; under
@@ -16,7 +17,7 @@ type Writer struct {
 	RESP3 bool
 	// Tape selects the binary form that [ReadToken] reads, in place of text.
 	Tape bool
-	// MaxBytes, if not 0, is the size past which strings are dropped and
+	// MaxBytes, if not 0, is the size past which replies are dropped and
 	// Overflowed is set, so that no reply can exhaust memory.
 	MaxBytes   int
 	overflowed bool
@@ -38,7 +39,17 @@ func (w *Writer) Truncate(n int) { w.buf = w.buf[:n] }
 // A handler whose loop is bounded only by a client's count stops on it.
 func (w *Writer) Overflowed() bool { return w.overflowed }
 
-func (w *Writer) header(t Type, n int64) { w.buf = w.appendHeader(w.buf, t, n) }
+// framing is the most that a header, a number or a line end takes.
+const framing = 32
+
+// room reports whether n more bytes may be written.
+func (w *Writer) room(n int) bool { return cap(w.buf)-len(w.buf) >= n || w.grow(n) }
+
+func (w *Writer) header(t Type, n int64) {
+	if w.room(framing) {
+		w.buf = w.appendHeader(w.buf, t, n)
+	}
+}
 
 func (w *Writer) appendHeader(b []byte, t Type, n int64) []byte {
 	switch {
@@ -55,21 +66,24 @@ func (w *Writer) appendHeader(b []byte, t Type, n int64) []byte {
 // grow doubles the buffer: append's slower growth would copy a large reply
 // many times over.
 func (w *Writer) grow(n int) bool {
-	if w.MaxBytes > 0 && len(w.buf)+n > w.MaxBytes {
-		w.overflowed = true
-		return false
+	size := len(w.buf) + max(n, len(w.buf), 2*framing)
+	if w.MaxBytes > 0 {
+		if len(w.buf)+n > w.MaxBytes {
+			w.overflowed = true
+			return false
+		}
+		size = min(size, w.MaxBytes)
 	}
-	w.buf = slices.Grow(w.buf, max(n, len(w.buf)))
+	w.buf = bulk.Append(make([]byte, 0, size+framing), w.buf)
 	return true
 }
 
 // startBlob writes the header of n bytes, if there is room for them.
 func (w *Writer) startBlob(t Type, n int) bool {
-	const framing = 32
-	if cap(w.buf)-len(w.buf) < n+framing && !w.grow(n+framing) {
+	if !w.room(n + framing) {
 		return false
 	}
-	w.header(t, int64(n))
+	w.buf = w.appendHeader(w.buf, t, int64(n))
 	return true
 }
 
@@ -87,6 +101,9 @@ func (w *Writer) line(t Type, s string) {
 		w.blob(t, s)
 		return
 	}
+	if !w.room(len(s) + framing) {
+		return
+	}
 	b := append(append(w.buf, byte(t)), s...)
 	for i := len(b) - len(s); i < len(b); i++ {
 		if b[i] == '\r' || b[i] == '\n' {
@@ -98,7 +115,7 @@ func (w *Writer) line(t Type, s string) {
 
 // Raw appends bytes that are already encoded.
 func (w *Writer) Raw(b []byte) {
-	if cap(w.buf)-len(w.buf) >= len(b) || w.grow(len(b)) {
+	if w.room(len(b)) {
 		w.buf = append(w.buf, b...)
 	}
 }
@@ -186,7 +203,7 @@ func (w *Writer) Double(f float64) {
 		w.Bulk(AppendDouble(digits[:0], f))
 	case w.Tape:
 		w.header(TypeDouble, int64(math.Float64bits(f)))
-	default:
+	case w.room(framing):
 		w.buf = append(AppendDouble(append(w.buf, byte(TypeDouble)), f), '\r', '\n')
 	}
 }

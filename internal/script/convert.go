@@ -127,7 +127,9 @@ type replier struct {
 }
 
 func (r *replier) value(v lua.Value, depth int) {
-	r.s.Work(1)
+	if r.s.Work(1); r.w.Overflowed() {
+		return
+	}
 	if r.w.Len()+len(v.Str()) > r.maxLen {
 		r.s.Abort(lua.ErrMemory)
 	}
@@ -158,7 +160,7 @@ func (r *replier) table(t *lua.Table, depth int) {
 		length++
 	}
 	r.w.Array(length)
-	for i := 1; i <= length && !r.w.Overflowed(); i++ {
+	for i := 1; i <= length; i++ {
 		r.value(t.At(i), depth)
 	}
 }

@@ -81,6 +81,7 @@ func pcall(s *lua.State, args lua.Args) lua.Value {
 func (m *machine) configure(cfg *config.Config, interrupt func() error) {
 	m.Limits = lua.Limits{
 		Memory: int(cfg.Fit(cfg.LuaMemoryBytes)), Values: cfg.LuaStackValues, CallDepth: cfg.LuaCallDepth, Nesting: cfg.LuaNesting,
+		PackNesting: cfg.LuaPackNesting,
 	}
 	m.Interrupt = interrupt
 }

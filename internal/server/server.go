@@ -2,6 +2,9 @@
 package server
 
 import (
+	"container/list"
+	"context"
+	"crypto/tls"
 	"errors"
 	"math"
 	"net"
@@ -30,16 +33,29 @@ type Server struct {
 	parsers    sync.Pool
 	maxClients int // that the limit on open files leaves room for
 	accepting  sync.WaitGroup
+	listening  context.Context // ends with StopAccepting
+	stop       context.CancelFunc
 	open       sync.WaitGroup // connections not yet closed
 
-	mu    sync.Mutex
-	conns map[transport]struct{}
+	mu sync.Mutex
+	// conns holds each connection's place in arriving, or nil once it is a client.
+	conns map[transport]*list.Element
+	// arriving holds, oldest first, those that are shaking hands, waiting to be
+	// admitted or being refused.
+	arriving list.List
 }
+
+// spareFiles are for telling clients that there is no room for them.
+const spareFiles = 64
 
 // Serve starts accepting on listeners, which it takes over.
 func Serve(e *engine.Engine, listeners []net.Listener) *Server {
-	const reservedFiles = 256 // for the data folder
-	s := &Server{engine: e, listeners: listeners, maxClients: math.MaxInt32, conns: map[transport]struct{}{}}
+	reservedFiles := 256 + spareFiles // for the data folder
+	if cfg := e.Config(); cfg.HTTPAddr != "" {
+		reservedFiles += cfg.HTTPConnections
+	}
+	s := &Server{engine: e, listeners: listeners, maxClients: math.MaxInt32, conns: map[transport]*list.Element{}}
+	s.listening, s.stop = context.WithCancel(context.Background())
 	var files unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil {
 		limit := int(min(files.Cur, math.MaxInt32))
@@ -71,17 +87,56 @@ func (s *Server) accept(l net.Listener) {
 		keepAlive(socket, s.engine.Config().KeepAliveSecs)
 		peer := peerOf(socket)
 		conn := s.transportFor(socket, &peer)
-		s.open.Add(1)
-		s.mu.Lock()
-		s.conns[conn] = struct{}{}
-		s.mu.Unlock()
-		go s.admit(conn, peer)
+		if oldest := s.arrive(conn); oldest != nil {
+			_ = oldest.Close() // it is owed nothing
+		}
+		go s.admit(conn, socket, peer)
 	}
 }
 
-func (s *Server) admit(conn transport, peer engine.Peer) {
+// arrive keeps conn, and returns the connection that must make room for it, if any.
+func (s *Server) arrive(conn transport) transport {
+	const burst = 4096 // that may wait to be told that maxclients is reached
+	s.open.Add(1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns[conn] = s.arriving.PushBack(conn)
+	if len(s.conns) > s.maxClients+spareFiles || s.arriving.Len() > s.engine.Config().MaxClients+burst {
+		return s.arriving.Front().Value.(transport)
+	}
+	return nil
+}
+
+// arrived takes conn off the arriving. The caller holds mu.
+func (s *Server) arrived(conn transport) {
+	if place := s.conns[conn]; place != nil {
+		s.arriving.Remove(place)
+		s.conns[conn] = nil
+	}
+}
+
+// shakeHands keeps a TLS peer from counting as a client until it has proved itself.
+func (s *Server) shakeHands(socket net.Conn) error {
+	secure, ok := socket.(*tls.Conn)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.listening, time.Duration(s.engine.Config().LoginSeconds)*time.Second)
+	defer cancel()
+	return secure.HandshakeContext(ctx)
+}
+
+func (s *Server) admit(conn transport, socket net.Conn, peer engine.Peer) {
+	if err := s.shakeHands(socket); err != nil {
+		s.engine.Logger.Debug("a TLS handshake failed", "addr", peer.Addr, "error", err)
+		_ = conn.Close() // nothing can be sent
+		return
+	}
 	client, err := s.engine.Connect(conn, peer, s.maxClients)
 	if err == nil {
+		s.mu.Lock()
+		s.arrived(conn)
+		s.mu.Unlock()
 		conn.read(&session{engine: s.engine, client: client, parsers: &s.parsers})
 		return
 	}
@@ -97,6 +152,7 @@ func (s *Server) forget(conn transport) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, known := s.conns[conn]; known {
+		s.arrived(conn)
 		delete(s.conns, conn)
 		s.open.Done()
 	}
@@ -104,6 +160,7 @@ func (s *Server) forget(conn transport) {
 
 // StopAccepting closes the listeners.
 func (s *Server) StopAccepting() {
+	s.stop()
 	closeAll(s.listeners)
 	s.accepting.Wait()
 }

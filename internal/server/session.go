@@ -51,7 +51,7 @@ func (s *session) received(n int, ended bool) bool {
 		}
 		s.parser, held = nil, 0
 	}
-	if s.client.Buffered.Store(int64(held)); ended {
+	if s.engine.SetBuffered(s.client, held); ended {
 		s.engine.HangUp(s.client, nil)
 	}
 	return !ended

@@ -31,6 +31,9 @@ func setbit(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		return err
 	}
 	bit := field{offset: offset, width: 1}
+	if err := command.CheckPadding(tx, text, bit.endByte()); err != nil {
+		return err
+	}
 	old := bit.get(text)
 	w.Int(old)
 	if old != value || bit.endByte() > len(text) {

@@ -127,6 +127,9 @@ func runSteps(tx *keyspace.Tx, key []byte, steps []step, length int, w *resp.Wri
 		read = tx.ReadString
 	}
 	text, err := read(key)
+	if err == nil {
+		err = command.CheckPadding(tx, text, length)
+	}
 	if err != nil {
 		return err
 	}

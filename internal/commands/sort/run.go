@@ -45,7 +45,8 @@ func (r request) run(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 // values visits what GET names for each element, or else the elements.
 func (r *request) values(tx *keyspace.Tx, elements [][]byte, visit func(value []byte, ok bool)) error {
 	// Patterns multiply the source, so a short command could ask for any amount.
-	const maxBytes, overheadBytes = 1 << 30, 24
+	const overheadBytes = 24
+	maxBytes := int(tx.Config.Fit(1 << 30))
 	room := maxBytes
 	for _, element := range elements {
 		if r.gets == nil {

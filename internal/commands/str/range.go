@@ -40,6 +40,11 @@ func setrange(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		w.Count(len(text))
 		return err
 	}
+	if int(offset) <= tx.Config.BulkBytes {
+		if err := command.CheckPadding(tx, text, int(offset)); err != nil {
+			return err
+		}
+	}
 	return patch(tx, "setrange", args[1], int(offset), args[3], w)
 }
 

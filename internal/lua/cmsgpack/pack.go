@@ -7,10 +7,6 @@ import (
 	"github.com/millrace-mq/millrace/internal/lua/numeral"
 )
 
-// maxPackDepth is the nesting at which a table is packed as nil, which is
-// also what ends a cycle.
-const maxPackDepth = 16
-
 type packer struct {
 	s   *lua.State
 	out lua.Builder
@@ -39,7 +35,7 @@ func (p packer) value(v lua.Value, depth int) {
 		p.out.AddByte(trueCode)
 	case v == lua.Bool(false):
 		p.out.AddByte(falseCode)
-	case v.Table() != nil && depth < maxPackDepth:
+	case v.Table() != nil && depth < p.s.Limits.PackNesting:
 		p.table(v.Table(), depth+1)
 	default:
 		p.out.AddByte(nilCode)
