@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -26,6 +27,8 @@ const (
 func Handler(conn *client.Conn, cfg *config.Config, ready bool) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(&scrape{conn: conn, maxQueues: cfg.MetricsQueues, clustered: cfg.RaftID != 0, ready: ready},
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "millrace_goroutines", Help: "Goroutines in the process."},
+			func() float64 { return float64(runtime.NumGoroutine()) }),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "millrace"}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
