@@ -55,9 +55,9 @@ func dialLedger(dial func() *servertest.Client) ledgerClients {
 	return ledgerClients{dial(), dial(), dial(), dial()}
 }
 
-// run writes until the server fails or count transactions are done, and asks
-// for a checkpoint in the midst of every so many.
-func (l *ledger) run(t *testing.T, c ledgerClients, count, checkpointEvery int) {
+// run writes until the server fails, and now and then asks for a checkpoint.
+func (l *ledger) run(t *testing.T, c ledgerClients) {
+	const checkpointEvery = 50
 	var onlookers sync.WaitGroup
 	defer onlookers.Wait()
 	defer c.reader.Close()
@@ -72,7 +72,7 @@ func (l *ledger) run(t *testing.T, c ledgerClients, count, checkpointEvery int) 
 		}
 	})
 	consume := sync.OnceFunc(func() { onlookers.Go(func() { l.consume(c.consumer) }) })
-	for range count {
+	for {
 		l.sent++
 		commands := l.transaction(l.sent)
 		if l.sent%checkpointEvery == 0 {
@@ -83,8 +83,7 @@ func (l *ledger) run(t *testing.T, c ledgerClients, count, checkpointEvery int) 
 		raise(&l.shown, c.reader.Do("GET", l.key("count")).Int())
 		var r servertest.Reply
 		for range commands {
-			// With no cache to spare, a failed checkpoint refuses writes at once.
-			if r = c.writer.Read(); r.Kind == servertest.Broken || r.Matches("-MISCONF …") {
+			if r = c.writer.Read(); r.Kind == servertest.Broken {
 				return
 			}
 		}

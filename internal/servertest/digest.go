@@ -28,9 +28,8 @@ func (c *Client) Digest() Digest {
 		name, _, _ := strings.Cut(line, ":")
 		if db, ok := strings.CutPrefix(name, "db"); ok {
 			listed := c.exchange([][]string{{"SELECT", db}, {"KEYS", "*"}})
-			if keys := listed[1].Reply.Texts(); len(keys) > 0 {
-				slices.Sort(keys)
-				d = slices.Concat(d, listed[:1], c.digestKeys(keys))
+			if keys := c.digestKeys(slices.Sorted(slices.Values(listed[1].Reply.Texts()))); len(keys) > 0 {
+				d = slices.Concat(d, listed[:1], keys)
 			}
 		}
 	}
@@ -82,7 +81,13 @@ func (c *Client) digestKeys(keys []string) Digest {
 		}
 		reads = append(reads, read, []string{"PEXPIRETIME", key})
 	}
-	d := c.exchange(reads)
+	var d Digest
+	for key := range slices.Chunk(c.exchange(reads), 2) {
+		// As in Redis, a hash whose fields have all just expired is still listed.
+		if key[0].Args[0] != "HGETALL" || len(key[0].Reply.Elems) > 0 {
+			d = append(d, key...)
+		}
+	}
 	for i := range d {
 		switch e := &d[i]; e.Args[0] {
 		case "SMEMBERS":

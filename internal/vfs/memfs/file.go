@@ -88,7 +88,7 @@ func (n *inode) flush(survives func() bool) {
 }
 
 func (n *inode) dropCleanPages() {
-	n.cache = contents{n.platter.size, maps.Clone(n.platter.pages)}
+	n.cache = n.platter.clone()
 	for _, e := range n.unsynced {
 		n.cache.apply(e)
 	}
