@@ -6,9 +6,11 @@ import (
 )
 
 const (
-	// timerKeys bounds the work of one timer turn, so that a million keys
-	// expiring together do not pause clients.
-	timerKeys = 256
+	// Timers work in steps of timerKeys for up to timerSpell, and then leave the
+	// executor to clients for as long, since its lock is not fair. So a million keys
+	// that expire together pause nobody.
+	timerKeys  = 128
+	timerSpell = 400 * time.Microsecond
 	// sweepInterval is how often clients are checked against their limits. It
 	// also bounds how late a step of the wall clock can make a timer.
 	sweepInterval = time.Second
@@ -18,6 +20,7 @@ const (
 type timers struct {
 	dueMs     int64 // the keyspace's time that it is set for
 	nextSweep time.Duration
+	restUntil time.Duration
 	cancel    func() bool // nil unless it is set
 	rates     rates
 }
@@ -43,6 +46,7 @@ func (e *Engine) scheduleTimers() {
 	if dueMs-e.nowMs() <= wait.Milliseconds() {
 		wait = time.Duration(max(dueMs, e.nowMs()))*time.Millisecond - e.wallOffset - e.elapsed
 	}
+	wait = max(wait, t.restUntil-e.elapsed)
 	t.dueMs, t.cancel = dueMs, e.Clock.AfterFunc(wait, e.tick)
 }
 
@@ -52,10 +56,15 @@ func (e *Engine) tick() {
 	if e.timers.stop(); e.Stopping() {
 		return
 	}
-	if dueMs := e.tx.NextDueMs(); dueMs != 0 && dueMs <= e.nowMs() && !e.still() {
+	for dueMs := e.tx.NextDueMs(); dueMs != 0 && dueMs <= e.nowMs() && !e.still(); dueMs = e.tx.NextDueMs() {
 		e.tx.RunTimers(timerKeys)
 		e.commit()
-		e.noteLatency("expire-cycle", e.Clock.Elapsed()-e.elapsed)
+		if now := e.Clock.Elapsed(); now-e.elapsed >= timerSpell {
+			e.timers.restUntil = now + timerSpell
+			e.noteLatency("expire-cycle", now-e.elapsed)
+			e.elapsed = now
+			break
+		}
 	}
 	if e.elapsed >= e.timers.nextSweep {
 		e.timers.nextSweep, e.measureAt = e.elapsed+sweepInterval, 0
