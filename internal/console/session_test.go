@@ -28,3 +28,14 @@ func TestIdleSessionsEnd(t *testing.T) {
 		t.Error("a session outlasted its idle time")
 	}
 }
+
+func TestOneUserCannotEndAnothersSession(t *testing.T) {
+	s := sessions{clock: clock.System()}
+	token := s.add(client.Login{User: "quiet"})
+	for range 2 * maxSessions {
+		s.add(client.Login{User: "greedy"})
+	}
+	if _, found := s.use(token); !found {
+		t.Error("the session has ended")
+	}
+}
