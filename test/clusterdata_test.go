@@ -218,9 +218,7 @@ func TestMinoritySaysWhy(t *testing.T) {
 	last.await(why, "SET", "k", "refused")
 	last.await(why, "GET", "k")
 	c := last.dial()
-	if r := c.Do("SENTINEL", "get-master-addr-by-name", "mymaster"); !r.Nil {
-		t.Errorf("the master is said to be at %s", r)
-	}
+	c.Want("-CLUSTERDOWN …", "SENTINEL", "get-master-addr-by-name", "mymaster")
 	wantFields(t, c.Must("SENTINEL", "master", "mymaster"), "flags", "s_down,o_down,master,disconnected")
 	c.Want("-NOQUORUM 1 usable Sentinels. …", "SENTINEL", "ckquorum", "mymaster")
 	c.Want(`["slave", "127.0.0.1", :…, "connect", :…]`, "ROLE")

@@ -32,7 +32,7 @@ func (c *Cluster) sentinelCommands() []command.Spec {
 		return spec
 	}
 	return []command.Spec{{Name: "sentinel", Arity: -2, Summary: "Find the leader, as from Redis Sentinel.", Subcommands: []command.Spec{
-		ask("get-master-addr-by-name", "name", c.masterAddress, "Return the leader's host and port, or null while none takes writes."),
+		ask("get-master-addr-by-name", "name", c.masterAddress, "Return the leader's host and port, or CLUSTERDOWN while none takes writes."),
 		ask("master", "name", c.master, "Describe the leader."),
 		ask("masters", "", c.masters, "Describe the leader, in a list of one."),
 		ask("replicas", "name", c.replicas, "Describe the followers."),
@@ -55,9 +55,12 @@ func (c *Cluster) checkName(args [][]byte) error {
 }
 
 func (c *Cluster) masterAddress(v view, args [][]byte, w *resp.Writer) error {
-	if c.checkName(args) != nil || !v.led() {
+	switch {
+	case c.checkName(args) != nil:
 		w.NullArray()
-	} else {
+	case !v.led(): // null would say that the name is unknown, which go-redis does not retry
+		return resp.Error("CLUSTERDOWN this node knows of no leader")
+	default:
 		w.BulkStrings(hostAndPort(v.Leader))
 	}
 	return nil
