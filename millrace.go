@@ -33,9 +33,13 @@ type Options struct {
 type Server struct{ node *node.Node }
 
 // Start loads the data and returns once the server accepts clients. The server
-// runs until ctx ends or Close is called.
+// runs until ctx ends or Close is called. A node of a cluster may have no leader
+// yet, since Start does not wait for the others.
 func Start(ctx context.Context, o Options) (*Server, error) {
 	cfg, err := config.With(o.Settings)
+	if err == nil {
+		err = cfg.Check()
+	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		if o.Listener != nil {
 			err = errors.Join(err, o.Listener.Close())
