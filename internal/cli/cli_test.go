@@ -68,12 +68,14 @@ func TestURLs(t *testing.T) {
 func TestSuggestions(t *testing.T) {
 	commands := node.Table()
 	for line, want := range map[string]string{
-		"xack":               "key group id [id ...]",
-		`XACK "a b" `:        "group id [id ...]",
-		"xgroup destroy k":   "group",
-		"xgroup destroy k g": "",
-		"xadd jobs":          "[...] *|id field value [...]",
-		"nothing":            "",
+		"xack":                  "key group id [id ...]",
+		`XACK "a b" `:           "group id [id ...]",
+		"xgroup destroy k":      "group",
+		"xgroup destroy k g":    "",
+		"xadd jobs":             "[...] *|id field value [...]",
+		"xadd jobs * task":      "value [field value ...]",
+		"xread count 1 streams": "key [key ...] id [id ...]",
+		"nothing":               "",
 	} {
 		if got := hint(commands, line, 40); got != want {
 			t.Errorf("the hint for %q is %q, want %q", line, got, want)

@@ -32,9 +32,8 @@ func hint(commands *command.Table, line string, room int) string {
 	if s.Subcommands != nil {
 		left = []string{s.Name, strings.Join(namesUnder(commands, s), "|")}
 	}
-	// Past an optional argument, only the command's own parser knows which is which.
-	for i := 0; i < len(words) && len(left) > 0 && left[0][0] != '['; i++ {
-		left = left[1:]
+	for _, word := range words {
+		left = after(left, string(word))
 	}
 	text := strings.Join(left, " ")
 	if len(text) > room {
@@ -44,6 +43,21 @@ func hint(commands *command.Table, line string, room int) string {
 		text = text[:room-3] + "..."
 	}
 	return text
+}
+
+// after returns the syntax that is left once word is given. Among options only
+// the command's own parser knows which word is which, so it stands still there
+// until a required keyword, such as STREAMS, comes.
+func after(syntax []string, word string) []string {
+	depth := 0
+	for i, part := range syntax {
+		isKeyword := slices.Contains(strings.Split(part, "|"), strings.ToUpper(word))
+		if depth == 0 && part[0] != '[' && (i == 0 || isKeyword) {
+			return syntax[i+1:]
+		}
+		depth += strings.Count(part, "[") - strings.Count(part, "]")
+	}
+	return syntax
 }
 
 // withoutOptions shortens each run of optional arguments to [...].
