@@ -33,7 +33,7 @@ func ReserveChannels(cfg *config.Config, family []command.Spec) []command.Spec {
 	return family
 }
 
-func (c *Cluster) leaderChanged(_, _ replica.Member) {
+func (c *Cluster) leaderChanged() {
 	select {
 	case c.news <- struct{}{}:
 	default:

@@ -42,12 +42,12 @@ func (r *Replica) applyEntries(m *pb.Message) {
 			r.storage.trim(r.applied)
 			r.respond(m)
 		}
-		from, to := r.noteLeader()
+		leader, isNew := r.noteLeader()
 		r.changed.Broadcast()
 		r.mu.Unlock()
-		if from.ID != to.ID {
-			r.logger.Info("the cluster has a new leader", "id", to.ID, "term", e.GetTerm(), "client_address", to.ClientAddress)
-			r.hooks.LeaderChanged(from, to)
+		if isNew {
+			r.logger.Info("the cluster has a new leader", "id", leader.ID, "term", e.GetTerm(), "client_address", leader.ClientAddress)
+			r.hooks.LeaderChanged()
 		}
 	}
 }
@@ -77,13 +77,13 @@ func (r *Replica) applyEntry(e *pb.Entry, live bool) error {
 }
 
 // noteLeader returns the last leader and the present one, if that is ready.
-func (r *Replica) noteLeader() (from, to Member) {
-	from = r.leader
-	if id := r.soft.Lead; id != 0 && id != from.ID && r.appliedTerm == r.term {
+func (r *Replica) noteLeader() (leader Member, isNew bool) {
+	id := r.soft.Lead
+	if isNew = id != 0 && id != r.leader.ID && r.appliedTerm == r.term; isNew {
 		r.leader = r.member(id)
 		r.leaderChanges++
 	}
-	return from, r.leader
+	return r.leader, isNew
 }
 
 // follow comes after every entry that was committed while the engine led, and

@@ -61,9 +61,9 @@ type Options struct {
 type Hooks struct {
 	// Promoted is called inside the executor, just before the engine leads.
 	Promoted func()
-	// LeaderChanged is called in order, outside the executor, once a leader that
-	// is not the last one known is ready. The first has an empty predecessor.
-	LeaderChanged func(from, to Member)
+	// LeaderChanged is called outside the executor, once a leader that is not
+	// the last one known is ready.
+	LeaderChanged func()
 	// Failed is called on a goroutine of its own if the replica cannot go on.
 	Failed func(error)
 }

@@ -16,9 +16,6 @@ package chunk
 
 import "sync/atomic"
 
-// DefaultBytes is the size at which a chunk is sealed.
-const DefaultBytes = 64 << 10
-
 // Chunk is an immutable run of bytes.
 type Chunk struct {
 	memory atomic.Pointer[resident] // nil while it is only on disk

@@ -211,7 +211,7 @@ func newTrial(t *testing.T, seed uint64, chunkBytes, maxBytes int) *trial {
 
 func TestAgainstModel(t *testing.T) {
 	for _, c := range []struct{ chunkBytes, maxBytes, seeds int }{
-		{1, 10, 3}, {16, 20, 6}, {64, 40, 12}, {300, 200, 12}, {8 << 10, 2000, 4}, {chunk.DefaultBytes, 1<<16 + 3, 2},
+		{1, 10, 3}, {16, 20, 6}, {64, 40, 12}, {300, 200, 12}, {8 << 10, 2000, 4}, {maxPageBytes, 1<<16 + 3, 2},
 	} {
 		for seed := range uint64(c.seeds) {
 			t.Run(fmt.Sprintf("chunk=%d/seed=%d", c.chunkBytes, seed), func(t *testing.T) {
@@ -270,7 +270,7 @@ func TestPartsRebuildTheList(t *testing.T) {
 }
 
 func filled(n, elemBytes int) *List {
-	l := New(chunk.DefaultBytes)
+	l := New(maxPageBytes)
 	for i := range n {
 		l.Push(Head, jobID(i, elemBytes))
 	}
@@ -288,7 +288,7 @@ func TestSteadyQueuesDoNotAllocate(t *testing.T) {
 	}{
 		{"emptied each time", 0, Tail},
 		{"short backlog", 100, Tail},
-		{"stack at a chunk boundary", chunk.DefaultBytes / (len(elem) + slotBytes), Head},
+		{"stack at a chunk boundary", maxPageBytes / (len(elem) + slotBytes), Head},
 	} {
 		l := filled(c.backlog, len(elem))
 		if allocs := testing.AllocsPerRun(1, func() {
@@ -347,7 +347,7 @@ func TestRemovingFromASpilledListCopiesLittle(t *testing.T) {
 			unspilled += s.Chunk.Len()
 		}
 	}
-	if unspilled > 4*chunk.DefaultBytes || l.SealedBytes()+l.OpenBytes() > before+2*chunk.DefaultBytes {
+	if unspilled > 4*maxPageBytes || l.SealedBytes()+l.OpenBytes() > before+2*maxPageBytes {
 		t.Errorf("%d bytes were copied, and %d sealed bytes became %d", unspilled, before, l.SealedBytes())
 	}
 }

@@ -13,7 +13,7 @@ type Op struct {
 	// Undo, if set, receives the inverse of each change.
 	Undo interface{ Push(inverse func()) }
 	// ChunkBytes is the size at which the tail is sealed, at most
-	// chunk.DefaultBytes. Zero means that.
+	// maxBlockBytes. Zero means that.
 	ChunkBytes int
 	// NodeEntries is the step of approximate trimming. Zero means the default.
 	NodeEntries int
