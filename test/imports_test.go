@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"test", "bench", "examples", "cmd"},
 	{"millracetest", "internal/servertest"},
 	{"."},
-	{"internal/node", "internal/cli"},
+	{"internal/node", "internal/check", "internal/cli"},
 	{"internal/server", "internal/console", "internal/cluster"},
 	{"internal/replica"},
 	{"internal/admin", "internal/persist", "internal/script"},

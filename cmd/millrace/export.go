@@ -26,12 +26,12 @@ func export(args []string) error {
 	}
 	cfg.Dir = args[0]
 	bar := startProgress()
-	report, err := node.Export(bar.exporting(cfg.Dir), cfg, args[1], dialect)
+	report, err := node.Export(bar.reading("exporting", cfg.Dir, 1), cfg, args[1], dialect)
 	bar.stop()
 	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w: stop the server first, or fetch a copy from it with redis-cli --rdb", err)
 	} else if err != nil {
-		return err
+		return suggestCheck(err, cfg.Dir)
 	}
 	fmt.Printf("Wrote %d keys to %s. It loads in %s, with or without appendonly.\n", report.Keys, args[1], report.LoadsIn)
 	if len(report.Dropped) > 0 {

@@ -15,7 +15,8 @@ Usage:
   millrace cli [flags] [command ...]         send commands to a server
   millrace cluster                           run three nodes on this machine
   millrace export DIR NEWDIR                 write DIR's data as a folder that Redis loads
-  millrace help [serve|cli|cluster|export]   show flags and examples
+  millrace check [--repair] DIR [NEWDIR]     verify DIR, or save what is left of it
+  millrace help [subcommand]                 show flags and examples
   millrace version
 
 Examples:
@@ -40,9 +41,11 @@ NEWDIR must be new or empty. The report names whatever the other server will dro
 `
 
 func help(topic string) error {
-	text, ok := map[string]string{"": usage, "serve": usage + settingsHelp(), "cli": cli.Usage, "cluster": clusterUsage, "export": exportUsage}[topic]
+	text, ok := map[string]string{
+		"": usage, "serve": usage + settingsHelp(), "cli": cli.Usage, "cluster": clusterUsage, "export": exportUsage, "check": checkUsage,
+	}[topic]
 	if !ok {
-		return fmt.Errorf("help knows serve, cli, cluster and export; for a command, try: millrace cli help %s", topic)
+		return fmt.Errorf("help knows serve, cli, cluster, export and check; for a command, try: millrace cli help %s", topic)
 	}
 	_, err := fmt.Print(text)
 	return err

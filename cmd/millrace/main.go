@@ -39,10 +39,12 @@ func run(args []string) error {
 		return help("cli")
 	case name == "help":
 		return help(strings.Join(rest, " "))
-	case (name == "export" || name == "cluster") && wantsHelp:
+	case (name == "export" || name == "check" || name == "cluster") && wantsHelp:
 		return help(name)
 	case name == "cluster":
 		return runCluster(rest)
+	case name == "check":
+		return runCheck(rest)
 	case name == "export":
 		return export(rest)
 	case wantsHelp:

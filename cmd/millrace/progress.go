@@ -65,13 +65,13 @@ func (p *progress) loading() vfs.FS {
 	})
 }
 
-// exporting follows how much of dir has been read.
-func (p *progress) exporting(dir string) vfs.FS {
+// reading follows work that reads all of dir so many times.
+func (p *progress) reading(work, dir string, times int64) vfs.FS {
 	const reserve = "millrace-reserve" // space that is set aside, and never read
 	var read, written, total int64
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return err // the export will meet it too
+			return err // the work will meet it too
 		}
 		if info, err := entry.Info(); err == nil && entry.Name() != reserve {
 			total += info.Size()
@@ -84,7 +84,10 @@ func (p *progress) exporting(dir string) vfs.FS {
 		} else {
 			read += t.Bytes
 		}
-		return fmt.Sprintf("exporting, %d MB written", written/1e6), read, total
+		if written == 0 {
+			return work, read, times * total
+		}
+		return fmt.Sprintf("%s, %d MB written", work, written/1e6), read, times * total
 	})
 }
 

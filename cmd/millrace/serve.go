@@ -54,7 +54,7 @@ func serve(args []string) error {
 	n, err := node.Start(node.Options{Config: cfg, FS: bar.loading(), Logger: logger, Configured: setLevel})
 	bar.stop()
 	if err != nil {
-		return err
+		return suggestCheck(err, cfg.Dir)
 	}
 	// Until here a signal simply ends the process, which is safe at any moment.
 	signals := make(chan os.Signal, 1)
@@ -71,7 +71,7 @@ func serve(args []string) error {
 	go returnMemory(n)
 	go stopOn(signals, n, logger)
 	if err := n.Err(); err != nil {
-		return err
+		return suggestCheck(err, cfg.Dir)
 	}
 	logger.Info("stopped cleanly")
 	return nil

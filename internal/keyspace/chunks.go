@@ -30,6 +30,8 @@ type chunks struct {
 	mode  *Mode
 	// intake, if set, takes each chunk whose bytes are replayed.
 	intake *chunk.Spill
+	// restored, if set, hears of each chunk that a checkpoint names.
+	restored func(*chunk.Chunk)
 	// crowded is set if Size last found much that cannot spill.
 	crowded bool
 }
@@ -106,7 +108,11 @@ func (tx *Tx) readChunk(r *effect.Reader) (*chunk.Chunk, error) {
 	if r.Err() != nil || tx.chunks.cache == nil {
 		return nil, effect.ErrMalformed
 	}
-	return tx.chunks.cache.Restore(ref)
+	c, err := tx.chunks.cache.Restore(ref)
+	if err == nil && tx.chunks.restored != nil {
+		tx.chunks.restored(c)
+	}
+	return c, err
 }
 
 // ChunkBytes returns how much of key's sealed chunks is in memory, and how much

@@ -92,35 +92,39 @@ func (tx *Tx) Replay(effects []byte) error {
 	for r.Reset(effects); r.More(); tx.journal.truncate(0) {
 		op := r.Op()
 		var err error
-		switch Kind(op >> opKindShift) {
-		case KindNone:
-			key, err = tx.replayKey(op, key, &r)
-		case KindString:
-			err = tx.replayString(op, key, &r)
-		case KindList:
-			err = tx.replayList(op, key, &r)
-		case KindSet:
-			err = tx.replaySet(op, key, &r)
-		case KindHash:
-			err = tx.replayHash(op, key, &r)
-		case KindZSet:
-			err = tx.replayZSet(op, key, &r)
-		case KindStream:
-			err = tx.replayStream(op, key, &r)
-		default:
-			err = effect.ErrMalformed
-		}
-		if err == nil {
-			err = r.Err()
-		}
-		if err != nil {
+		if key, err = tx.replayEffect(op, key, &r); err != nil {
 			return fmt.Errorf("effect %#x on key %.64q: %w", byte(op), key, err)
 		}
 	}
 	return nil
 }
 
-// replayKey returns the key that the next effect applies to.
+// replayEffect returns the key that the next effect applies to.
+func (tx *Tx) replayEffect(op effect.Op, key []byte, r *effect.Reader) (_ []byte, err error) {
+	switch Kind(op >> opKindShift) {
+	case KindNone:
+		key, err = tx.replayKey(op, key, r)
+	case KindString:
+		err = tx.replayString(op, key, r)
+	case KindList:
+		err = tx.replayList(op, key, r)
+	case KindSet:
+		err = tx.replaySet(op, key, r)
+	case KindHash:
+		err = tx.replayHash(op, key, r)
+	case KindZSet:
+		err = tx.replayZSet(op, key, r)
+	case KindStream:
+		err = tx.replayStream(op, key, r)
+	default:
+		err = effect.ErrMalformed
+	}
+	if err == nil {
+		err = r.Err()
+	}
+	return key, err
+}
+
 func (tx *Tx) replayKey(op effect.Op, key []byte, r *effect.Reader) ([]byte, error) {
 	db := 0
 	switch op {

@@ -40,3 +40,9 @@ func (tx *Tx) MetaNames(prefix string) (names []string) {
 	slices.Sort(names)
 	return names
 }
+
+// MetaVacated marks a log whose data has moved to files in Redis's formats.
+const MetaVacated = "vacated"
+
+// Vacated reports whether the data bears that mark.
+func (tx *Tx) Vacated() bool { return tx.Meta(MetaVacated) != nil }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -16,19 +17,23 @@ import (
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
-// A folder's data is in its log, unless that is blank or bears this mark; then
+// A folder's data is in its log, unless that is blank or is marked as vacated; then
 // it is in the RDB or append-only files. So each move between the two takes hold
 // in one checkpoint: the last of an import, which removes the mark, or the one
 // that sets it after a change to appendonly no has written the RDB file.
-const metaVacated = "vacated"
-
 func holdsData(log *persist.Log, tx *keyspace.Tx) bool {
-	return !log.Blank() && tx.Meta(metaVacated) == nil
+	return !log.Blank() && !tx.Vacated()
 }
 
 // open loads the data into tx and starts the engine. If it fails, it leaves
 // nothing open.
 func (n *Node) open(tx *keyspace.Tx, o Options) (err error) {
+	// Opening the log tidies the folder, and one that is refused must stay as it is.
+	if store.Clustered(n.fs, o.Config.Dir) {
+		if _, err := replica.Committed(n.fs, o.Config.Dir); err != nil {
+			return err
+		}
+	}
 	var log engine.Log
 	if o.Config.AppendOnly {
 		n.log, err = persist.Open(n.fs, n.engine, tx)
@@ -114,6 +119,9 @@ func (n *Node) vacateLog(log *persist.Log, tx *keyspace.Tx) error {
 	if file.Snapshot.Release(); err != nil {
 		return err
 	}
+	if err := transfer.NoteSaved(n.fs, n.dumpPath()); err != nil {
+		return err
+	}
 	vacate(tx)
 	return log.Seed(tx)
 }
@@ -126,7 +134,7 @@ func vacate(tx *keyspace.Tx) {
 	for _, name := range tx.MetaNames("") {
 		tx.DeleteMeta(name)
 	}
-	tx.SetMeta(metaVacated, []byte("yes"))
+	tx.SetMeta(keyspace.MetaVacated, []byte("yes"))
 }
 
 func (n *Node) importInto(tx *keyspace.Tx, table *command.Table) transfer.Import {
@@ -150,12 +158,16 @@ func (n *Node) load(tx *keyspace.Tx, table *command.Table) error {
 	if err != nil {
 		return err
 	}
+	if n.log != nil && holdsData(n.log, tx) {
+		return cmp.Or(folder.CheckUnchanged(tx), transfer.ForgetSaved(n.fs, n.dumpPath()))
+	}
+	if err := folder.CheckNotLost(); err != nil {
+		return err
+	}
 	in := n.importInto(tx, table)
 	switch {
 	case n.log == nil:
 		return folder.Load(in)
-	case holdsData(n.log, tx):
-		return folder.CheckUnchanged(tx)
 	case n.log.Blank() && folder.Empty():
 		return nil
 	}
@@ -164,8 +176,11 @@ func (n *Node) load(tx *keyspace.Tx, table *command.Table) error {
 	if err := folder.Load(in); err != nil {
 		return err
 	}
-	tx.DeleteMeta(metaVacated)
-	return n.log.Seed(tx)
+	tx.DeleteMeta(keyspace.MetaVacated)
+	if err := n.log.Seed(tx); err != nil {
+		return err
+	}
+	return transfer.ForgetSaved(n.fs, n.dumpPath())
 }
 
 // closeData runs once the engine has stopped. clean is false after a failure

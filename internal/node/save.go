@@ -84,7 +84,7 @@ func (n *Node) writeFile(file transfer.File, w io.Writer, last bool) error {
 // replaceDump gives up before it fills the disk, which would stop the log.
 func (n *Node) replaceDump(file transfer.File, last bool) error {
 	wrote := n.log.LeaveRoom()
-	return transfer.Replace(n.fs, n.dumpPath(), func(w io.Writer) error {
+	err := transfer.Replace(n.fs, n.dumpPath(), func(w io.Writer) error {
 		return n.writeFile(file, writerFunc(func(p []byte) (int, error) {
 			if err := wrote(len(p)); err != nil {
 				return 0, err
@@ -92,6 +92,10 @@ func (n *Node) replaceDump(file transfer.File, last bool) error {
 			return w.Write(p)
 		}), last)
 	})
+	if err != nil || n.log != nil {
+		return err
+	}
+	return transfer.NoteSaved(n.fs, n.dumpPath())
 }
 
 type writerFunc func(p []byte) (int, error)

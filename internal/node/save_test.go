@@ -1,7 +1,6 @@
 package node_test
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -214,17 +213,7 @@ func TestSyncSendsAFileAndReplicasAreTurnedAway(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	c := s.Dial()
 	c.Must("SET", "large", strings.Repeat("x", 3<<20))
-	conn, err := net.Dial("tcp", s.Addr().String())
-	must(t, err)
-	_, err = io.WriteString(conn, "REPLCONF capa eof rdb-only 1\r\nSYNC\r\n")
-	must(t, err)
-	sent, err := io.ReadAll(conn)
-	must(t, vfs.Close(conn, err))
-	parts := bytes.SplitN(sent, []byte("\r\n"), 3)
-	if len(parts) != 3 || string(parts[1]) != fmt.Sprint("$", len(parts[2])) {
-		t.Fatalf("got %.40q", sent)
-	}
-	run(t, files{"dump.rdb": parts[2]}.disk(t, 0), "yes", fmt.Sprint(":", 3<<20), "STRLEN", "large")
+	run(t, fetchFile(t, s).disk(t, 0), "yes", fmt.Sprint(":", 3<<20), "STRLEN", "large")
 
 	c.Want("-ERR millrace does not take part in Redis's replication", "REPLCONF", "listening-port", "6380")
 	if r := c.Do("PING"); !r.Failed() {

@@ -2,10 +2,13 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
@@ -113,7 +116,16 @@ func (s *Store) Reload(apply func([]byte) error, restored func([]chunk.File) err
 
 func (s *Store) load(m manifest, apply func([]byte) error, restored func([]chunk.File) error) error {
 	for _, f := range m.Checkpoints {
-		if err := s.readCheckpoint(f, apply); err != nil {
+		err := s.readPieces(f, func(p Piece) error {
+			if !p.Sound {
+				return p.damage()
+			}
+			if err := apply(p.Effects); err != nil {
+				return fmt.Errorf("%s at offset %d: %w", p.Path, p.Offset, err)
+			}
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -123,35 +135,57 @@ func (s *Store) load(m manifest, apply func([]byte) error, restored func([]chunk
 	return restored(m.Chunks)
 }
 
-func (s *Store) readCheckpoint(c file, apply func([]byte) error) (err error) {
-	path := s.path(checkpoints.Name(c.Number))
-	f, err := vfs.OpenSized(s.fs, path, vfs.Read, c.Bytes)
-	if err != nil {
+// Piece is a part of a checkpoint file.
+type Piece struct {
+	Path   string
+	Offset int64
+	// Effects is valid until the next piece is read.
+	Effects []byte
+	// Sound is set if the checksum matches.
+	Sound bool
+}
+
+func (p Piece) end() int64 { return p.Offset + pieceHeaderBytes + int64(len(p.Effects)) }
+
+func (p Piece) damage() error { return vfs.Damaged(p.Path, p.Offset, "the checksum does not match") }
+
+// readPieces visits the pieces of a file, for as long as they can be told apart.
+func (s *Store) readPieces(c file, visit func(Piece) error) (err error) {
+	p := Piece{Path: s.path(checkpoints.Name(c.Number))}
+	f, err := s.fs.Open(p.Path, vfs.Read)
+	if errors.Is(err, fs.ErrNotExist) {
+		return vfs.Damaged(p.Path, 0, "the file is missing")
+	} else if err != nil {
 		return err
 	}
 	defer func() { err = vfs.Close(f, err) }()
-	r := bufio.NewReaderSize(io.NewSectionReader(f, 0, c.Bytes), 64<<10)
+	size, err := f.Size()
+	if err != nil {
+		return err
+	}
+	end, wrongSize := min(size, c.Bytes), vfs.CheckSize(p.Path, size, c.Bytes)
+	r := bufio.NewReaderSize(io.NewSectionReader(f, 0, end), 64<<10)
 	var header [pieceHeaderBytes]byte
-	var effects []byte
-	for off := int64(0); off < c.Bytes; off += pieceHeaderBytes + int64(len(effects)) {
-		room := c.Bytes - off - pieceHeaderBytes
+	for ; p.Offset < end; p.Offset = p.end() {
+		room := end - p.Offset - pieceHeaderBytes
 		if _, err := io.ReadFull(r, header[:]); err != nil && room >= 0 {
 			return err
 		}
 		length := int64(binary.LittleEndian.Uint64(header[:]))
 		if length < 0 || length > room {
-			return vfs.Damaged(path, off, "a piece runs past the end of the file")
+			return cmp.Or(wrongSize, vfs.Damaged(p.Path, p.Offset, "a piece runs past the end of the file"))
 		}
-		effects = slices.Grow(effects[:0], int(length))[:length]
-		if _, err := io.ReadFull(r, effects); err != nil {
+		p.Effects = slices.Grow(p.Effects[:0], int(length))[:length]
+		if _, err := io.ReadFull(r, p.Effects); err != nil {
 			return err
 		}
-		if binary.LittleEndian.Uint32(header[8:]) != pieceChecksum(c.Number, off, effects) {
-			return vfs.Damaged(path, off, "the checksum does not match")
+		p.Sound = binary.LittleEndian.Uint32(header[8:]) == pieceChecksum(c.Number, p.Offset, p.Effects)
+		if !p.Sound && length == 0 { // blanked, so the next piece could be anywhere
+			return p.damage()
 		}
-		if err := apply(effects); err != nil {
-			return fmt.Errorf("%s at offset %d: %w", path, off, err)
+		if err := visit(p); err != nil {
+			return err
 		}
 	}
-	return nil
+	return wrongSize
 }

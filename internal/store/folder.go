@@ -29,9 +29,15 @@ func Lock(fsys vfs.FS, dir string) (io.Closer, error) {
 	if err := fsys.MkdirAll(dir); err != nil {
 		return nil, err
 	}
-	lock, err := fsys.Lock(filepath.Join(dir, lockName))
+	lock, err := fsys.Lock(filepath.Join(dir, LockName))
 	if errors.Is(err, vfs.ErrLocked) {
 		return nil, fmt.Errorf("data folder %s is %w", dir, vfs.ErrLocked)
 	}
 	return lock, err
+}
+
+// Clustered reports whether dir has a sound manifest, which is a cluster node's.
+func Clustered(fsys vfs.FS, dir string) bool {
+	m, err := (&Store{fs: fsys, dir: dir}).readManifest(manifestName)
+	return err == nil && m.Cluster != nil
 }

@@ -14,6 +14,8 @@ const (
 	manifestName      = "manifest"
 	nextManifestName  = "manifest.next"
 	firstManifestName = "manifest.first"
+	// The copy is for repairs. A server never reads it, since a crash can leave it behind the times.
+	copiedManifestName = "manifest.copy"
 )
 
 // manifest says which files make up the data.
@@ -42,8 +44,8 @@ func (m manifest) validate() error {
 	return nil
 }
 
-func (s *Store) readManifest() (m manifest, err error) {
-	path := s.path(manifestName)
+func (s *Store) readManifest(name string) (m manifest, err error) {
+	path := s.path(name)
 	if err := ReadSealed(s.fs, path, &m); err != nil {
 		return m, err
 	}
@@ -90,6 +92,7 @@ func (s *Store) install(name string, m manifest) error {
 		return err
 	}
 	s.adopt(m)
+	_ = WriteSealed(s.fs, s.path(copiedManifestName), m) // the data is safe without it
 	return nil
 }
 

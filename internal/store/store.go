@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	lockName = "lock"
+	// LockName is the file that a server keeps locked.
+	LockName = "lock"
 
 	maxDefaultSegmentBytes = 16 << 20
 	defaultSpareSegments   = 12
@@ -88,7 +89,7 @@ func (s *Store) recover(o Options, apply func([]byte) error) error {
 		MakeRoom:      o.MakeRoom,
 		SpareSegments: cmp.Or(o.SpareSegments, defaultSpareSegments),
 	}
-	m, err := s.readManifest()
+	m, err := s.readManifest(manifestName)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := s.create(logOptions); err != nil {
 			return err

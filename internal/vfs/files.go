@@ -34,13 +34,21 @@ func OpenSized(fs FS, path string, mode Mode, want int64) (File, error) {
 		return nil, err
 	}
 	size, err := f.Size()
-	if err == nil && size != want {
-		err = Damaged(path, min(size, want), "the file has %d bytes, not %d", size, want)
+	if err == nil {
+		err = CheckSize(path, size, want)
 	}
 	if err != nil {
 		return nil, Close(f, err)
 	}
 	return f, nil
+}
+
+// CheckSize returns a *DamageError unless a file has the size that it should.
+func CheckSize(path string, size, want int64) error {
+	if size == want {
+		return nil
+	}
+	return Damaged(path, min(size, want), "the file has %d bytes, not %d", size, want)
 }
 
 // Close closes c, and returns err or else the error from closing.

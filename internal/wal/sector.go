@@ -85,6 +85,8 @@ func putHeader(data []byte, r Record) {
 	binary.LittleEndian.PutUint64(data[16:], uint64(r.Kind)<<lengthBits|uint64(len(r.Payload)))
 }
 
+func indexOf(header []byte) uint64 { return binary.LittleEndian.Uint64(header[8:]) }
+
 // An assembly puts a record together from sound blocks.
 type assembly struct {
 	Record
@@ -96,7 +98,7 @@ func (a *assembly) add(block []byte, first bool) {
 	skip := 0
 	if first {
 		length := binary.LittleEndian.Uint64(block[16:])
-		a.Record = Record{binary.LittleEndian.Uint64(block), binary.LittleEndian.Uint64(block[8:]), byte(length >> lengthBits), a.Payload[:0]}
+		a.Record = Record{binary.LittleEndian.Uint64(block), indexOf(block), byte(length >> lengthBits), a.Payload[:0]}
 		a.missing, skip = length&(1<<lengthBits-1), headerBytes
 	}
 	// Doubling, rather than trusting the length, keeps memory in step with the file.

@@ -111,18 +111,10 @@ func (k *Cache) Forget() {
 func (k *Cache) Restored(named []File) error {
 	k.restored = nil
 	for _, entry := range named {
-		handle, err := vfs.OpenSized(k.fs, k.path(entry.Number), vfs.Read, entry.Bytes)
-		if err != nil {
+		if err := k.checkFile(entry); err != nil {
 			return err
 		}
-		if err := handle.Close(); err != nil {
-			return err
-		}
-		f := k.file(entry.Number)
-		slices.SortFunc(f.slots, func(a, b *slot) int { return cmp.Compare(a.offset, b.offset) })
-		for i, s := range f.slots {
-			s.index = uint32(i)
-		}
+		k.file(entry.Number).sortSlots()
 	}
 	onDisk, err := files.List(k.fs, k.dir)
 	for _, number := range onDisk {
@@ -130,6 +122,21 @@ func (k *Cache) Restored(named []File) error {
 	}
 	k.Published(named)
 	return err
+}
+
+func (f *folder) checkFile(entry File) error {
+	handle, err := vfs.OpenSized(f.fs, f.path(entry.Number), vfs.Read, entry.Bytes)
+	if err != nil {
+		return err
+	}
+	return handle.Close()
+}
+
+func (f *file) sortSlots() {
+	slices.SortFunc(f.slots, func(a, b *slot) int { return cmp.Compare(a.offset, b.offset) })
+	for i, s := range f.slots {
+		s.index = uint32(i)
+	}
 }
 
 // Published says that a manifest with just these files is durable.
