@@ -87,7 +87,7 @@ func (s *simulation) act(do func()) {
 // rest returns once the node has nothing to do but a checkpoint's next call.
 func (s *simulation) rest() {
 	// On a full disk writers wait for the checkpoint, so it is not held up.
-	for synctest.Wait(); s.full && s.advanceCheckpoint(); {
+	for synctest.Wait(); s.cramped && s.advanceCheckpoint(); {
 	}
 }
 

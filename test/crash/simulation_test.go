@@ -32,7 +32,8 @@ type simulation struct {
 	inTimer  error // a finding, which cannot unwind through the clock
 	process  *process
 	state    state
-	full     bool
+	// The disk is full, and cramped for as long as the node may think so.
+	full, cramped bool
 	// One commit in so many has a fault at its sync, where it matters most.
 	commitOdds int
 	// checkpointTurn lets a checkpoint make one call, and is closed while a node starts or stops.
@@ -76,21 +77,23 @@ func (s *simulation) note(format string, args ...any) {
 func (s *simulation) run(steps int) {
 	s.restart([]state{s.recover(s.disk.Clone(), s.clock.Now())})
 	for range steps {
+		if s.cramped && !s.full {
+			s.pass(time.Second) // the node looks at the disk again
+			s.cramped = false
+		}
 		s.armFault(25, 20)
 		switch n := s.random.IntN(100); {
 		case n < 8:
-			d := s.upTo(s.upTo(4 * time.Second))
-			s.note("%v pass", d)
-			if s.clock.Advance(d); s.inTimer != nil {
-				failf("%w", s.inTimer)
-			}
+			s.pass(s.upTo(s.upTo(4 * time.Second)))
 		case n < 11:
 			d := s.upTo(s.upTo(s.upTo(time.Minute))) * time.Duration(1-2*s.random.IntN(2))
 			s.note("the clock jumps by %v", d)
 			s.counts["clock jumps"]++
 			s.clock.Step(d)
-		case n < 12, n < 20 && s.full:
+		case n < 13, n < 17 && s.full:
 			s.setFull(!s.full)
+		case n >= 50 && s.full:
+			s.disk.SetCapacity(s.disk.UsedBytes()) // it takes what the node has freed, too
 		case n == 20:
 			s.send("a", []string{"BGREWRITEAOF"})
 		case n == 21:
@@ -103,6 +106,13 @@ func (s *simulation) run(steps int) {
 			})
 		}
 		s.perform(s.commands.Next())
+	}
+}
+
+func (s *simulation) pass(d time.Duration) {
+	s.note("%v pass", d)
+	if s.clock.Advance(d); s.inTimer != nil {
+		failf("%w", s.inTimer)
 	}
 }
 
@@ -122,6 +132,7 @@ func (s *simulation) setFull(full bool) {
 	capacity := int64(diskBytes)
 	if s.full = full; full {
 		capacity = s.disk.UsedBytes() + s.random.Int64N(1+s.random.Int64N(64))*vfs.BlockBytes
+		s.cramped = true
 		s.note("the disk fills")
 	}
 	s.disk.SetCapacity(capacity)
