@@ -71,7 +71,7 @@ func dropFields(r *servertest.Reply) {
 	var kept []servertest.Reply
 	for i := 0; i < len(r.Elems); i++ {
 		switch name, _, _ := strings.Cut(r.Elems[i].Text, "-"); name {
-		case "idmp", "pids", "iids", "nacked":
+		case "idmp", "pids", "iids", "nacked", "lag": // unlike Redis, Valkey counts trimmed entries as lag
 			i++
 		default:
 			dropFields(&r.Elems[i])
