@@ -111,12 +111,12 @@ func (c *cluster) stopLeader() {
 	c.stopped = append(c.stopped, leader)
 }
 
+// goRedis returns a client to close before the test ends: once the nodes are
+// gone, Close waits out all its retries.
 func (c *cluster) goRedis() *redis.Client {
-	client := redis.NewFailoverClient(&redis.FailoverOptions{
+	return redis.NewFailoverClient(&redis.FailoverOptions{
 		MasterName: "mymaster", SentinelAddrs: c.addrs(), Password: c.password, SentinelPassword: c.password, MaxRetries: 100,
 	})
-	c.t.Cleanup(func() { must(c.t, client.Close()) })
-	return client
 }
 
 // verify checks that each job is in the stream once.
@@ -124,7 +124,9 @@ func (c *cluster) verify() {
 	if len(c.stopped) != 2 {
 		c.t.Errorf("the leader was stopped %d times", len(c.stopped))
 	}
-	entries, err := c.goRedis().XRange(bounded(c.t), "jobs", "-", "+").Result()
+	client := c.goRedis()
+	defer func() { must(c.t, client.Close()) }()
+	entries, err := client.XRange(bounded(c.t), "jobs", "-", "+").Result()
 	must(c.t, err)
 	var got, want []string
 	for _, e := range entries {
@@ -151,6 +153,7 @@ func (c *cluster) produce(add func(n string) error) {
 func TestGoRedisSentinel(t *testing.T) {
 	c, ctx := startCluster(t), bounded(t)
 	client, read := c.goRedis(), make(chan error, 1)
+	defer func() { must(t, client.Close()) }()
 	go func() {
 		var err error
 		for seen, last := 0, "0"; err == nil && seen < failoverJobs; seen++ {
