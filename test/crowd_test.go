@@ -102,7 +102,7 @@ func startCapped(t *testing.T, flags ...string) *servertest.Process {
 }
 
 func TestSmallRequestsForHugeThingsAreRefused(t *testing.T) {
-	s := startCapped(t, "--client-output-buffer-limit", "normal 0 0 0", "--lua-abort-time", "3000")
+	s := startCapped(t, "--client-output-buffer-limit", "normal 0 0 0")
 	c := s.Dial()
 	c.Must("SETRANGE", "big", "1000000", "x")
 	c.Must("SADD", "set", "member")
@@ -126,11 +126,12 @@ func TestSmallRequestsForHugeThingsAreRefused(t *testing.T) {
 		{"memory-limit", []string{"BITFIELD", "k", "SET", "u8", "4000000000", "1"}},
 		{"memory-limit", lua("#!lua flags=atomic\nfor i = 1, 1e5 do redis.call('setrange', i, 1e6, 'x') end")},
 		{"memory-limit", lua("#!lua flags=atomic\nfor i = 1, 1e5 do redis.call('bitop', 'not', i, 'big') end")},
+		{"memory-limit", lua("for i = 1, 1e5 do redis.call('bitop', 'not', 'k', 'big') end")},
+		{"memory-limit", lua("for i = 1, 1e5 do redis.call('del', 'k') redis.call('setrange', 'k', 1e6, 'x') end")},
 		{"memory", lua("return string.rep('x', 1e9)")},
 		{"memory", lua("local s = 'x' while true do s = s .. s end")},
 		{"memory", lua("local t = {string.rep('x', 1000)} for i = 1, 60 do t = {t, t} end return cjson.encode(t)")},
 		{"stack overflow", lua("local function f() return 1 + f() end return f()")},
-		{"lua-abort-time", lua("return string.find(string.rep('a', 100), string.rep('a-', 100) .. 'b')")},
 		{closed, lua("local t = {ok = string.rep('x', 1e6)} for i = 1, 60 do t = {map = {a = t, b = t}} end return t")},
 		{closed, append([]string{"MGET"}, slices.Repeat([]string{"big"}, 10_000)...)},
 	} {
@@ -141,6 +142,9 @@ func TestSmallRequestsForHugeThingsAreRefused(t *testing.T) {
 			t.Fatalf("%.60q ended the server:\n%.2000s", try.args[:2], s.Log())
 		}
 	}
+
+	c.Must("CONFIG", "SET", "lua-abort-time", "100")
+	c.Want("-ERR Script ran longer than lua-abort-time …", lua("return string.find(string.rep('a', 100), string.rep('a-', 100) .. 'b')")...)
 
 	prefixes := []string{"CLIENT", "TRACKING", "ON", "BCAST"}
 	for i := range 100_000 {

@@ -77,8 +77,14 @@ func (tx *Tx) TakeEffects() []byte {
 }
 
 // Replay applies effects from the log or a checkpoint, through the methods that
-// made them.
-func (tx *Tx) Replay(effects []byte) error {
+// made them. Those trust their callers, so effects that no server wrote can break
+// an invariant. That too is an error, after which tx must not be used.
+func (tx *Tx) Replay(effects []byte) (failure error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure = fmt.Errorf("%w: %v", effect.ErrMalformed, cause)
+		}
+	}()
 	defer func(mode Mode, events config.Events, nowMs int64, db int) {
 		tx.Mode, tx.Interest.Events, tx.nowMs = mode, events, nowMs
 		tx.Select(db)
@@ -158,4 +164,15 @@ func (tx *Tx) replayKey(op effect.Op, key []byte, r *effect.Reader) ([]byte, err
 		return key, effect.ErrMalformed
 	}
 	return key, nil
+}
+
+// readSize reads how many things of so many bytes an effect asks for, without
+// holding them. More than could ever be in memory ends the Replay.
+func (tx *Tx) readSize(r *effect.Reader, eachBytes int64) int {
+	const plausible = 1 << 16
+	n := r.Count()
+	if n > plausible && int64(n) > tx.Config.Ceiling()/eachBytes {
+		panic("it needs more memory than the process has")
+	}
+	return n
 }

@@ -13,10 +13,15 @@ func (tx *Tx) account(old, v value) {
 		tx.db.valueBytes -= h.measuredBytes
 		tx.db.sealedBytes -= h.measuredSealed
 		h.home, h.measuredBytes, h.measuredSealed = nil, 0, 0
+		if h.retired = old != v && tx.undoable(); h.retired {
+			tx.retiredBytes += int64(old.bytes())
+		}
 	}
 	if v != nil {
 		h := v.header()
-		h.home = tx.db
+		if h.home = tx.db; h.retired {
+			h.retired, tx.retiredBytes = false, max(0, tx.retiredBytes-int64(v.bytes()))
+		}
 		tx.mayResize(h, v)
 	}
 }
@@ -80,7 +85,7 @@ func (tx *Tx) Bytes() int64 {
 // HeldBytes is the part of Bytes that only removing data can free.
 func (tx *Tx) HeldBytes() int64 {
 	s := tx.Size()
-	if tx.chunks.cache != nil {
+	if s.Resident += tx.retiredBytes; tx.chunks.cache != nil {
 		return s.Resident
 	}
 	return s.Resident + s.Sealed

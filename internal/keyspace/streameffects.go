@@ -52,7 +52,7 @@ func putIDs(w *effect.Writer, ids []stream.ID) {
 
 func (tx *Tx) readIDs(r *effect.Reader) []stream.ID {
 	ids := emptied(tx.streamState().ids)
-	for ms, count := uint64(0), r.Count(); len(ids) < count && r.Err() == nil; {
+	for ms, count := uint64(0), tx.readSize(r, 16); len(ids) < count && r.Err() == nil; {
 		ms += uint64(r.Int())
 		seq := r.Uint()
 		for i := range min(r.Count(), count-len(ids)) {

@@ -187,10 +187,10 @@ func (tx *Tx) replayString(op effect.Op, key []byte, r *effect.Reader) (err erro
 	case opStringSet:
 		tx.SetString(key, r.Bytes(), r.Int())
 	case opStringPatch:
-		_, err = tx.PatchString(key, r.Count(), r.Bytes())
+		_, err = tx.PatchString(key, tx.readSize(r, 1), r.Bytes())
 	case opStringSplice:
-		from := r.Count()
-		_, err = tx.SpliceString(key, from, from+r.Count(), r.Bytes())
+		from := tx.readSize(r, 1)
+		_, err = tx.SpliceString(key, from, from+tx.readSize(r, 1), r.Bytes())
 	case opStringCombine:
 		sources, operator := r.List(), bitwise.Operator(r.Count())
 		if !operator.Valid() {

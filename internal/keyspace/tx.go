@@ -51,11 +51,13 @@ type Tx struct {
 	keyUndo    undoStack[formerKey]
 	memberUndo undoStack[addedMember]
 	undoDepth  int
-	notes      notes
-	wait       Wait
-	spareList  spareList
-	derivation derivation
-	replaced   Kind // what Replace removed, until the key is created again
+	// retiredBytes is what the values hold that only undo still refers to.
+	retiredBytes int64
+	notes        notes
+	wait         Wait
+	spareList    spareList
+	derivation   derivation
+	replaced     Kind // what Replace removed, until the key is created again
 
 	unmeasured []value
 

@@ -17,6 +17,7 @@ func (tx *Tx) Save() Savepoint {
 // Release keeps what has happened since s.
 func (tx *Tx) Release(Savepoint) {
 	if tx.undoDepth--; tx.undoDepth == 0 {
+		tx.retiredBytes = 0
 		tx.undo, tx.keyUndo.steps, tx.memberUndo.steps = emptied(tx.undo), emptied(tx.keyUndo.steps), emptied(tx.memberUndo.steps)
 	}
 }

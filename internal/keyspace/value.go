@@ -62,6 +62,7 @@ type object struct {
 	generation uint32 // in which the value was made or cloned
 	// What memory.go keeps.
 	unmeasured     bool
+	retired        bool // counted in Tx.retiredBytes
 	measuredBytes  int64
 	measuredSealed int64
 	home           *database
