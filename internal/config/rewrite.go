@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
-	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/resp"
+	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
 // Rewrite makes c.File say what c does, with userLines as its users. Comments,
