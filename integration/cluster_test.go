@@ -115,7 +115,8 @@ func (c *cluster) stopLeader() {
 // gone, Close waits out all its retries.
 func (c *cluster) goRedis() *redis.Client {
 	return redis.NewFailoverClient(&redis.FailoverOptions{
-		MasterName: "mymaster", SentinelAddrs: c.addrs(), Password: c.password, SentinelPassword: c.password, MaxRetries: 100,
+		MasterName: "mymaster", SentinelAddrs: c.addrs(), Password: c.password, SentinelPassword: c.password,
+		MaxRetries: 50, MaxRetryBackoff: 100 * time.Millisecond,
 	})
 }
 
