@@ -19,9 +19,8 @@ type fault struct {
 
 func faults() []fault {
 	return []fault{
-		{"isolate", func(w *world, _ *dice, m *machine) {
-			w.sever(func(r route) bool { return r.from == m.id || r.to == m.id })
-		}},
+		{"isolate", (*world).isolate},
+		{"isolate a leader with a slow clock", (*world).strand},
 		{"deafen", func(w *world, _ *dice, m *machine) { w.sever(func(r route) bool { return r.to == m.id }) }},
 		{"mute", func(w *world, _ *dice, m *machine) { w.sever(func(r route) bool { return r.from == m.id }) }},
 		{"cut routes at random", func(w *world, d *dice, _ *machine) { w.sever(func(route) bool { return d.chance(0.3) }) }},
@@ -82,6 +81,28 @@ func (w *world) sever(which func(route) bool) {
 			}
 		}
 	})
+}
+
+func (w *world) isolate(_ *dice, m *machine) {
+	w.sever(func(r route) bool { return r.from == m.id || r.to == m.id })
+}
+
+// strand leaves m thinking that it leads for seconds after the others have replaced it.
+func (w *world) strand(d *dice, m *machine) {
+	w.mend()
+	usual := m.settings
+	m.settings = append(slices.Clip(usual), "raft-election-timeout", "2000")
+	m.crash((*memfs.FS).Kill)
+	w.revive(m)
+	m.settings = usual
+	time.Sleep(2 * time.Second)
+	w.manage("TRANSFER", fmt.Sprint(m.id))
+	time.Sleep(time.Second)
+	// One write that cannot commit would hold up every read behind it.
+	w.ask(m.id, "CLIENT", "PAUSE", "3000", "WRITE")
+	time.Sleep(100 * time.Millisecond)
+	w.isolate(d, m)
+	time.Sleep(2 * time.Second)
 }
 
 func (w *world) blackout() {
