@@ -31,7 +31,8 @@ func (nowhere) Room() error                    { return nil }
 const depth = 32
 
 func hotPaths() []string {
-	return []string{"XADD s * f VALUE", "MULTI;INCR n;XADD s * f VALUE;EXEC", "LPUSH l VALUE;BRPOP l 0", "SET k VALUE;GET k", "HSET h f VALUE"}
+	return []string{"XADD s * f VALUE", "MULTI;INCR n;XADD s * f VALUE;EXEC", "LPUSH l VALUE;BRPOP l 0", "SET k VALUE;GET k", "HSET h f VALUE",
+		"XADD q * f VALUE;XREADGROUP GROUP g c COUNT 1 STREAMS q >;XACK q g 1-1"}
 }
 
 // pipeline returns a function that takes commands, depth times over, from bytes to replies.
@@ -58,7 +59,7 @@ func pipeline(tb testing.TB, commands string) func() {
 	}
 	input := slices.Repeat(w.Bytes(), depth)
 	var parser resp.Parser
-	return func() {
+	serve := func(input []byte) {
 		for rest := input; len(rest) > 0; {
 			n := copy(parser.Space(), rest)
 			parser.Filled(n)
@@ -68,6 +69,8 @@ func pipeline(tb testing.TB, commands string) func() {
 			rest = rest[n:]
 		}
 	}
+	serve([]byte("XGROUP CREATE q g $ MKSTREAM\r\n"))
+	return func() { serve(input) }
 }
 
 func TestHotPathsDoNotAllocateForEachCommand(t *testing.T) {

@@ -20,7 +20,7 @@ func (g *Group) KeepBody(op *Op, id ID, fields [][]byte) {
 	g.dropBody(op, id)
 	packed := packFields(nil, fields)
 	g.bodies.Set(body{id, packed})
-	set(op, &g.bodyBytes, g.bodyBytes+len(packed))
+	set(op.Undo, &g.bodyBytes, g.bodyBytes+len(packed))
 	if op.Undo != nil {
 		op.Undo.Push(func() { g.bodies.Delete(body{id: id}) })
 	}
@@ -34,7 +34,7 @@ func (g *Group) dropBody(op *Op, id ID) {
 	if !ok {
 		return
 	}
-	set(op, &g.bodyBytes, g.bodyBytes-len(old.packed))
+	set(op.Undo, &g.bodyBytes, g.bodyBytes-len(old.packed))
 	if op.Undo != nil {
 		op.Undo.Push(func() { g.bodies.Set(old) })
 	}

@@ -32,10 +32,10 @@ func (c *Consumer) ActiveMs() int64 { return c.activeMs }
 func (c *Consumer) SeenMs() int64 { return c.seenMs }
 
 // See sets the seen time.
-func (c *Consumer) See(op *Op, nowMs int64) { set(op, &c.seenMs, nowMs) }
+func (c *Consumer) See(op *Op, nowMs int64) { set(op.Undo, &c.seenMs, nowMs) }
 
 // Activate sets the active time.
-func (c *Consumer) Activate(op *Op, nowMs int64) { set(op, &c.activeMs, nowMs) }
+func (c *Consumer) Activate(op *Op, nowMs int64) { set(op.Undo, &c.activeMs, nowMs) }
 
 // Consumer returns the named consumer, or nil.
 func (g *Group) Consumer(name []byte) *Consumer { return g.consumers[string(name)] }

@@ -88,26 +88,26 @@ func (g *Group) Origins() []string { return g.origins }
 
 // AddOrigin adds a key to Origins.
 func (g *Group) AddOrigin(op *Op, key string) {
-	set(op, &g.origins, append(slices.Clip(g.origins), key))
+	set(op.Undo, &g.origins, append(slices.Clip(g.origins), key))
 }
 
 // SetPosition moves the group.
 func (g *Group) SetPosition(op *Op, lastID ID, entriesRead int64) {
-	set(op, &g.lastID, lastID)
-	set(op, &g.entriesRead, entriesRead)
+	set(op.Undo, &g.lastID, lastID)
+	set(op.Undo, &g.entriesRead, entriesRead)
 	g.stream.resetSoftState(op)
 }
 
 // Deliver moves the group over ids, which must be the next entries, and makes
 // them pending for c unless it is nil.
 func (g *Group) Deliver(op *Op, c *Consumer, ids []ID, nowMs int64) {
-	set(op, &g.lastID, g.lastID)
-	set(op, &g.entriesRead, g.entriesRead)
+	set(op.Undo, &g.lastID, g.lastID)
+	set(op.Undo, &g.entriesRead, g.entriesRead)
 	g.stream.voidCountsOnUndo(op)
 	g.countRead(len(ids))
 	s := g.stream
 	if c != nil && s.settings.RetainUnacked && !s.swept.Less(g.lastID) && s.swept.Less(ids[len(ids)-1]) {
-		set(op, &s.swept, ids[len(ids)-1]) // spares the next sweep a look at each
+		set(op.Undo, &s.swept, ids[len(ids)-1]) // spares the next sweep a look at each
 	}
 	first := s.FirstID()
 	for _, id := range ids {

@@ -63,10 +63,10 @@ func (s *Stream) IDMPStats() IDMPStats {
 // SetIDMPTotals sets how many messages were ever remembered and dropped.
 func (s *Stream) SetIDMPTotals(op *Op, added, duplicates int64) {
 	if s.producers == nil {
-		set(op, &s.producers, newProducers(IDMPStats{}))
+		set(op.Undo, &s.producers, newProducers(IDMPStats{}))
 	}
-	set(op, &s.producers.added, added)
-	set(op, &s.producers.duplicates, duplicates)
+	set(op.Undo, &s.producers.added, added)
+	set(op.Undo, &s.producers.duplicates, duplicates)
 }
 
 func messageKey[S string | []byte](dst, producer []byte, message S) []byte {

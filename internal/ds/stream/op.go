@@ -11,7 +11,7 @@ const DefaultNodeEntries = 100
 type Op struct {
 	Loader chunk.Loader
 	// Undo, if set, receives the inverse of each change.
-	Undo interface{ Push(inverse func()) }
+	Undo Undo
 	// ChunkBytes is the size at which the tail is sealed, at most
 	// maxBlockBytes. Zero means that.
 	ChunkBytes int
@@ -23,6 +23,9 @@ type Op struct {
 	earlier     map[*chunk.Chunk][]byte
 	hint        position // where the next ID looked up probably is
 }
+
+// Undo keeps what takes changes back.
+type Undo interface{ Push(inverse func()) }
 
 // Release lets go of the loaded chunks.
 func (op *Op) Release() {
@@ -68,11 +71,12 @@ func (op *Op) nodeEntries() int64 {
 	return int64(op.NodeEntries)
 }
 
-// set assigns a field and records the inverse.
-func set[T any](op *Op, field *T, value T) {
-	if op.Undo != nil {
+// set assigns a field and records the inverse. It takes no Op, since a generic
+// call that is inlined into another package moves its pointers to the heap.
+func set[T any](undo Undo, field *T, value T) {
+	if undo != nil {
 		old := *field
-		op.Undo.Push(func() { *field = old })
+		undo.Push(func() { *field = old })
 	}
 	*field = value
 }

@@ -4,7 +4,7 @@ package stream
 func (s *Stream) Delete(op *Op, id ID) (bool, error) {
 	ok, err := s.remove(op, id)
 	if ok && s.counters.MaxDeletedID.Less(id) {
-		set(op, &s.counters.MaxDeletedID, id)
+		set(op.Undo, &s.counters.MaxDeletedID, id)
 	}
 	return ok, err
 }

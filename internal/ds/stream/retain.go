@@ -113,7 +113,7 @@ segments:
 	if s.settings.RetainUnacked && len(s.groups) > 0 && nextMs == Never {
 		swept = minID(read, s.counters.LastID)
 	}
-	set(op, &s.swept, swept)
+	set(op.Undo, &s.swept, swept)
 	return r, nextMs, nil
 }
 
@@ -137,7 +137,7 @@ func (s *Stream) PlanRelease(op *Op, ids []ID, nowMs int64) (r Removal, err erro
 		}
 		if s.expiry(id, bytes) > nowMs {
 			below, _ := id.Prev()
-			set(op, &s.swept, below)
+			set(op.Undo, &s.swept, below)
 			continue
 		}
 		if s.settings.MaxBytes > 0 {

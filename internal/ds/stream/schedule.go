@@ -89,7 +89,7 @@ func (s *Stream) Scheduled() iter.Seq[Scheduled] {
 func (s *Stream) Schedule(op *Op, name []byte, dueMs int64, fields [][]byte) {
 	if s.schedule == nil {
 		sooner := func(a, b timer) bool { return a.dueMs < b.dueMs || a.dueMs == b.dueMs && a.turn < b.turn }
-		set(op, &s.schedule, &schedule{
+		set(op.Undo, &s.schedule, &schedule{
 			byTime: btree.NewBTreeGOptions(sooner, btree.Options{NoLocks: true}),
 			byName: new(dict.Dict[struct{}]),
 		})

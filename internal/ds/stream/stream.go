@@ -110,15 +110,15 @@ func (s *Stream) Counters() Counters { return s.counters }
 // is left having read more entries than were added.
 func (s *Stream) SetCounters(op *Op, c Counters) {
 	rewinds := c.LastID.Less(s.counters.LastID) // so that an ID may be used again
-	if set(op, &s.counters, c); rewinds {
-		set(op, &s.bookmarks, nil)
+	if set(op.Undo, &s.counters, c); rewinds {
+		set(op.Undo, &s.bookmarks, nil)
 	}
 	for _, g := range s.groups {
 		if rewinds {
 			g.forgetGone()
 		}
 		if g.entriesRead > c.Added {
-			set(op, &g.entriesRead, c.Added)
+			set(op.Undo, &g.entriesRead, c.Added)
 		}
 	}
 	s.resetSoftState(op)
@@ -145,9 +145,9 @@ func (s *Stream) Settings() *Settings { return &s.settings }
 // Configure replaces the settings. A changed IDMP setting forgets all producers.
 func (s *Stream) Configure(op *Op, to Settings) {
 	if from := s.settings; s.producers != nil && (from.IDMPSeconds != to.IDMPSeconds || from.IDMPMaxSize != to.IDMPMaxSize) {
-		set(op, &s.producers, newProducers(s.IDMPStats()))
+		set(op.Undo, &s.producers, newProducers(s.IDMPStats()))
 	}
-	set(op, &s.settings, to)
+	set(op.Undo, &s.settings, to)
 	s.resetSoftState(op)
 }
 
@@ -192,7 +192,7 @@ func (s *Stream) DestroyGroup(op *Op, g *Group) {
 
 // resetSoftState drops what was cached about the groups.
 func (s *Stream) resetSoftState(op *Op) {
-	set(op, &s.swept, ID{})
+	set(op.Undo, &s.swept, ID{})
 	s.voidCounts()
 	s.voidCountsOnUndo(op)
 }
