@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/resp"
@@ -28,21 +30,18 @@ func (e *Engine) makeRoom() {
 			e.full = errOOM
 		}
 		e.commit()
-	} else if limit := e.tx.Config.DataLimit(); limit > 0 && e.outgrown(limit) {
+	} else if e.Counters.InputBytes >= e.measureAt && e.outgrown() {
 		e.full = errOutgrown
 	}
 }
 
-// outgrown reports whether the data has passed limit. Most servers have some
-// limit and are far from it, so it measures only as often as that could change.
-func (e *Engine) outgrown(limit int64) bool {
+// outgrown reports whether the data has passed its limit. Most servers have some
+// limit and are far from it, so it is asked again only when that could change.
+func (e *Engine) outgrown() bool {
 	const maxGrowth = 64 // of memory for each byte of input, within growthTime
-	if input := e.Counters.InputBytes; input >= e.measureAt {
-		room := limit - e.tx.HeldBytes()
-		e.measureAt = input + min(room/maxGrowth, 1<<20)
-		return room < 0
-	}
-	return false
+	room := cmp.Or(e.tx.Config.DataLimit(), math.MaxInt64) - e.tx.HeldBytes()
+	e.measureAt = e.Counters.InputBytes + min(room/maxGrowth, 1<<20)
+	return room < 0
 }
 
 // Full returns the error for commands that add data if memory or disk was full

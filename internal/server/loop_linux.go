@@ -99,35 +99,41 @@ func (l *loop) control(op, fd int, events uint32) error {
 func (l *loop) run() {
 	events := make([]unix.EpollEvent, 256)
 	for {
-		served, stop := l.poll(events, -1)
+		overlaps, stop := l.poll(events, -1)
 		if stop {
 			return
 		}
-		// With one client at work, waking the committer would only add to its wait.
-		l.engine.Flush(served == 1)
+		l.engine.Flush(!overlaps)
 	}
 }
 
-// poll serves the sockets that are ready.
-func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (served int, stop bool) {
+// poll serves the sockets that are ready, and reports whether their commits are
+// best left to another goroutine.
+//
+// Committing some pipelines while the next are read keeps both the disk and the
+// executor busy. But with a request or two from each client there is little to
+// overlap, and many small syncs and wake-ups cost more than one sync here.
+func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (overlaps, stop bool) {
 	n, err := unix.EpollWait(l.epoll, events, timeoutMs)
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		panic("server: epoll_wait: " + err.Error())
 	}
-	// Committing a few clients while the next are read keeps both the disk and
-	// the executor busy. Waiting for all would have them take turns.
-	const socketsPerFlush = 4
-	for i, event := range events[:max(n, 0)] {
-		if i > 0 && i%socketsPerFlush == 0 {
+	const unpipelined, pipelinedPerFlush = 2, 48
+	pipelined := 0
+	for _, event := range events[:max(n, 0)] {
+		if pipelined >= pipelinedPerFlush {
 			l.engine.Flush(false)
+			pipelined = 0
 		}
 		l.mu.Lock()
 		s := l.sockets[event.Fd]
 		l.mu.Unlock()
 		if s != nil {
-			s.ready(event.Events)
+			if requests := s.ready(event.Events); requests > unpipelined && n > 1 {
+				pipelined, overlaps = pipelined+requests, true
+			}
 		}
 		stop = stop || int(event.Fd) == l.stop
 	}
-	return n, stop
+	return overlaps, stop
 }

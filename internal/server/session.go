@@ -28,19 +28,19 @@ func (s *session) space() []byte {
 	return s.parser.Space()
 }
 
-// received runs the requests that n more bytes in space complete.
+// received runs the requests that n more bytes in space complete, and counts them.
 // ended says that no more will come. It reports whether to go on reading. The
 // engine closes the connection once the replies have left.
-func (s *session) received(n int, ended bool) bool {
+func (s *session) received(n int, ended bool) (count int, open bool) {
 	s.parser.Filled(n)
 	for s.parser.Buffered() > 0 {
 		before := s.parser.Buffered()
 		requests, err := s.parser.Next(s.engine.Limits(s.client))
 		if err != nil || requests.Len() > 0 && !s.engine.Serve(s.client, requests, before-s.parser.Buffered()) {
 			s.engine.HangUp(s.client, err)
-			return false
+			return count, false
 		}
-		if requests.Len() == 0 {
+		if count += requests.Len(); requests.Len() == 0 {
 			break
 		}
 	}
@@ -54,7 +54,7 @@ func (s *session) received(n int, ended bool) bool {
 	if s.engine.SetBuffered(s.client, held); ended {
 		s.engine.HangUp(s.client, nil)
 	}
-	return !ended
+	return count, !ended
 }
 
 func peerOf(socket net.Conn) engine.Peer {

@@ -76,27 +76,30 @@ func (s *socket) drop(events uint32) {
 	}
 }
 
-func (s *socket) ready(events uint32) {
+// ready returns the number of requests that it has run.
+func (s *socket) ready(events uint32) (requests int) {
 	if events&^unix.EPOLLIN != 0 {
 		s.drop(unix.EPOLLOUT)
 	}
 	if events == unix.EPOLLOUT || s.reading.Swap(true) {
-		return
+		return 0
 	}
 	s.mu.RLock()
 	session, fd := s.session, s.fd
 	if session == nil || fd < 0 { // the event was for the descriptor's last owner
 		s.mu.RUnlock()
 		s.reading.Store(false)
-		return
+		return 0
 	}
 	n, err := transfer(unix.SYS_RECVFROM, fd, session.space())
 	s.mu.RUnlock()
-	if session.received(n, n == 0 && !wouldWait(err)) {
+	requests, open := session.received(n, n == 0 && !wouldWait(err))
+	if open {
 		s.reading.Store(false)
 	} else {
 		s.drop(unix.EPOLLIN)
 	}
+	return requests
 }
 
 func wouldWait(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) }
