@@ -37,6 +37,9 @@ const (
 // words is a view of the whole words of b. Copying them would halve the speed,
 // and no operation here depends on the order of a word's bytes.
 func words(b []byte) bitmap.Bitmap {
+	if len(b) < wordBytes { // even an empty view must not point at part of a word
+		return nil
+	}
 	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/wordBytes)
 }
 

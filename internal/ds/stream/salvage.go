@@ -11,7 +11,7 @@ type Gap struct {
 // DropLost deletes the entries in lost chunks, without reading any.
 func (s *Stream) DropLost(lost func(*chunk.Chunk) bool) (gaps []Gap) {
 	var op Op
-	for i := 0; i < len(s.segments); i++ {
+	for i := 0; i < len(s.segments); i++ { //nolint:intrange // It shrinks meanwhile.
 		gap, j := Gap{First: s.segments[i].first}, i
 		for ; j < len(s.segments) && s.segments[j].chunk != nil && lost(s.segments[j].chunk); j++ {
 			gap.Last, gap.Entries = s.segments[j].last, gap.Entries+int(s.segments[j].live)
