@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-mq/millrace/internal/clock"
@@ -51,7 +51,7 @@ type Node struct {
 	server    *server.Server
 	console   webConsole
 
-	stopOnce sync.Once
+	stopping atomic.Bool
 	started  chan struct{}
 	done     chan struct{}
 	err      error
@@ -145,15 +145,17 @@ func (n *Node) fail(err error) {
 // stop gives clients some grace to read their last replies. cause is nil for a
 // clean stop.
 func (n *Node) stop(grace time.Duration, cause error) {
-	n.stopOnce.Do(func() {
-		defer close(n.done)
-		n.console.close()
-		left := n.cluster.Leave(cause == nil)
-		n.server.StopAccepting()
-		n.engine.Stop()
-		n.server.Close(grace)
-		n.err = cmp.Or(cause, left, n.closeData(cause == nil))
-	})
+	if n.stopping.Swap(true) {
+		<-n.done
+		return
+	}
+	defer close(n.done)
+	n.console.close()
+	left := n.cluster.Leave(cause == nil)
+	n.server.StopAccepting()
+	n.engine.Stop()
+	n.server.Close(grace)
+	n.err = cmp.Or(cause, left, n.closeData(cause == nil))
 }
 
 // Done is closed once the node has stopped, for whatever reason.

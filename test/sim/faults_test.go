@@ -117,7 +117,6 @@ func (w *world) blackout() {
 
 func (w *world) stopCleanly(_ *dice, m *machine) {
 	_, status := w.leader()
-	// A node that failed while it stopped would wait at a mutex, and time with it.
 	if ended, _ := m.ended(); ended || m.sabotaged || m.paused || m.hung != "" || !slices.Contains(w.membersIn(status), m) {
 		return
 	}

@@ -1,13 +1,13 @@
 package sim
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -39,17 +39,15 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	finding := regexp.MustCompile(`not linearizable|digests differ|uncommitted, twice or out of order`)
 	for _, b := range bugs() {
 		t.Run(b.name, func(t *testing.T) {
-			// A bug may also make nodes exit, so the run goes on past other failures.
-			run := exec.CommandContext(t.Context(), binary, "-test.run", "Simulation", "-test.v", "-test.timeout", "2m", "-seeds", "100")
-			run.Env = append(os.Environ(), "PLANTED="+b.name)
-			out, err := run.StdoutPipe()
-			if err != nil || run.Start() != nil {
-				t.Fatal("could not run", binary)
+			// A bug may also make nodes exit or hang, so each seed has a process to itself.
+			for seed := range 100 {
+				run := exec.Command(binary, "-test.run", "Simulation", "-test.timeout", "30s", "-seeds", "1", "-seed", strconv.Itoa(seed+1))
+				run.Env = append(os.Environ(), "PLANTED="+b.name)
+				if out, _ := run.Output(); finding.Match(out) {
+					return
+				}
 			}
-			t.Cleanup(func() { _ = run.Wait() }) // the context has killed it
-			if !finding.MatchReader(bufio.NewReader(out)) {
-				t.Error("the simulation did not find it")
-			}
+			t.Error("the simulation did not find it")
 		})
 	}
 }
