@@ -140,6 +140,10 @@ func (s *Server) admit(conn transport, socket net.Conn, peer engine.Peer) {
 		conn.read(&session{engine: s.engine, client: client, parsers: &s.parsers})
 		return
 	}
+	if errors.Is(err, engine.ErrStopping) {
+		_ = conn.Close() // clients take that for a reason to try elsewhere, and an error reply for final
+		return
+	}
 	var w resp.Writer
 	w.Error(err)
 	// The client is being turned away, so failures change nothing.
