@@ -57,6 +57,21 @@ type Node struct {
 	err      error
 }
 
+// assemble returns a node that has opened no file or socket yet.
+func assemble(o Options) *Node {
+	tx := keyspace.New(o.Config, cmp.Or(o.Seed, rand.Uint64()))
+	e := engine.New(tx, cmp.Or(o.Clock, clock.System()), cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	return &Node{
+		fs:        cmp.Or(o.FS, vfs.OS()),
+		engine:    e,
+		cluster:   cluster.New(e),
+		scripts:   script.New(e),
+		listeners: []net.Listener{o.Listener},
+		started:   make(chan struct{}),
+		done:      make(chan struct{}),
+	}
+}
+
 // Start loads the data and begins to serve.
 func Start(o Options) (_ *Node, err error) {
 	if o.Config == nil {
@@ -65,15 +80,7 @@ func Start(o Options) (_ *Node, err error) {
 	if err := o.Config.Check(); err != nil {
 		return nil, err
 	}
-	tx := keyspace.New(o.Config, cmp.Or(o.Seed, rand.Uint64()))
-	n := &Node{
-		fs:        cmp.Or(o.FS, vfs.OS()),
-		engine:    engine.New(tx, cmp.Or(o.Clock, clock.System()), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))),
-		listeners: []net.Listener{o.Listener},
-		started:   make(chan struct{}),
-		done:      make(chan struct{}),
-	}
-	n.scripts, n.cluster = script.New(n.engine), cluster.New(n.engine)
+	n := assemble(o)
 	// Listening comes first, so that a port in use leaves no folder behind.
 	if o.Listener == nil {
 		if n.listeners, err = server.Listen(&o.Config.Network); err != nil {
@@ -82,7 +89,7 @@ func Start(o Options) (_ *Node, err error) {
 	}
 	defer close(n.started)
 	if err = n.startConsole(); err == nil {
-		err = n.open(tx, o)
+		err = n.open(n.engine.Tx(), o)
 	}
 	if err != nil {
 		n.console.close()
