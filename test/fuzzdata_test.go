@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -15,7 +16,6 @@ import (
 	"github.com/millrace-mq/millrace/internal/node"
 	"github.com/millrace-mq/millrace/internal/resp"
 	"github.com/millrace-mq/millrace/internal/servertest/gen"
-	"github.com/millrace-mq/millrace/internal/transfer"
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/vfs/memfs"
 )
@@ -73,18 +73,72 @@ func FuzzEffects(f *testing.F) {
 	})
 }
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// packQueues puts the elements in text into the list l and the stream s, and
+// returns what readQueues should find.
+func packQueues(t *testing.T, tx *keyspace.Tx, text []byte) [][]byte {
+	l, errList := tx.List([]byte("l"))
+	s, errStream := tx.Stream([]byte("s"))
+	must(t, errors.Join(errList, errStream))
+	s.Create()
+	var pushed [2][][]byte
+	var entries [][]byte
+	elements := bytes.Split(text, []byte(","))
+	for i, element := range elements {
+		end, id, fields := list.End(len(element)%2), stream.ID{Ms: uint64(1 + i*i)}, [][]byte{elements[i/4], element}
+		l.Push(end, element)
+		s.Append(id, fields)
+		pushed[end], entries = append(pushed[end], element), append(append(entries, id.Append(nil)), fields...)
+	}
+	tx.EndCommand()
+	slices.Reverse(pushed[list.Head])
+	return slices.Concat(pushed[list.Head], pushed[list.Tail], entries)
+}
+
+func readQueues(t *testing.T, tx *keyspace.Tx) ([][]byte, error) {
+	l, errList := tx.List([]byte("l"))
+	s, errStream := tx.Stream([]byte("s"))
+	if err := errors.Join(errList, errStream); err != nil {
+		return nil, err
+	}
+	elements, err := l.Read(0, l.Len())
+	all := slices.Collect(elements.From(list.Head))
+	if err != nil || !s.Exists() {
+		return all, err
+	}
+	entries, err := s.Range(nil, stream.ID{}, stream.MaxID(), stream.All)
+	for _, e := range entries {
+		if found, err := s.Get(e.ID); err != nil || found.Pairs() != e.Pairs() {
+			t.Errorf("%v is in the range, but a search for it finds %d fields, %v", e.ID, found.Pairs(), err)
+		}
+		all = e.AppendTo(append(all, e.ID.Append(nil)))
+	}
+	if err == nil && len(entries) != s.View().Len() {
+		t.Errorf("the stream yields %d of its %d entries", len(entries), s.View().Len())
+	}
+	return all, err
+}
+
 // FuzzChunks packs any elements into a list's and a stream's chunks, and patches
-// the file that they spill to. They read back whole, or as an error.
+// those. In a file they read back whole, or as an error. In a leader's snapshot,
+// where no checksum of their own stops them, they are refused or safe to use.
 func FuzzChunks(f *testing.F) {
-	f.Add([]byte("a,,12,-7,a longer element that fills most of a tiny chunk all by itself,f,v"), uint16(0), []byte{})
-	f.Add(bytes.Repeat([]byte("field,\x00\xff,"), 40), uint16(70), []byte{0x80})
+	text := []byte("a,,12,-7,a longer element that fills most of a tiny chunk all by itself,f,v" + strings.Repeat(",field,\x00\xff", 12))
+	f.Add(text, uint16(0), []byte{})
+	for at := uint16(0); at < 900; at += 7 {
+		f.Add(text, at, []byte{0x7f})
+	}
 	cfg := config.Default()
 	f.Fuzz(func(t *testing.T, text []byte, at uint16, patch []byte) {
-		check := func(err error) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
+		patched := func(data []byte) []byte {
+			copy(data[int(at)%len(data):], patch)
+			return data
 		}
 		disk := memfs.New(1)
 		open := func() (*keyspace.Tx, *chunk.Cache) {
@@ -93,21 +147,12 @@ func FuzzChunks(f *testing.F) {
 			return tx, cache
 		}
 		tx, cache := open()
-		l, errList := tx.List([]byte("l"))
-		s, errStream := tx.Stream([]byte("s"))
-		check(errors.Join(errList, errStream))
-		s.Create()
-		elements := bytes.Split(text, []byte(","))
-		for i, element := range elements {
-			l.Push(list.End(len(element)%2), element)
-			s.Append(stream.ID{Ms: uint64(1 + i*i)}, [][]byte{elements[i/4], element})
-		}
-		tx.EndCommand()
-		wants := map[string][]byte{}
-		for _, key := range []string{"l", "s"} {
-			want, err := transfer.Dump(tx, []byte(key), nil)
-			check(err)
-			wants[key] = want
+		want := packQueues(t, tx, text)
+
+		if follower := tinyKeyspace(cfg); follower.Replay(patched(dumpOf(t, tx))) == nil {
+			_, _ = readQueues(t, follower) // the patch may have changed a key's type
+		} else if len(patch) == 0 {
+			t.Error("a sound snapshot is refused")
 		}
 
 		var pieces [][]byte
@@ -117,24 +162,21 @@ func FuzzChunks(f *testing.F) {
 			return nil
 		})
 		files, err := spill.Finish(err)
-		check(err)
+		must(t, err)
 		names, err := disk.List(".")
-		check(err)
+		must(t, err)
 		for _, name := range names {
 			data, err := vfs.ReadFile(disk, name)
-			check(err)
-			copy(data[int(at)%len(data):], patch)
-			check(vfs.WriteFile(disk, name, data))
+			must(t, err)
+			must(t, vfs.WriteFile(disk, name, patched(data)))
 		}
 		loaded, loadedCache := open()
 		for _, piece := range pieces {
-			check(loaded.Replay(piece))
+			must(t, loaded.Replay(piece))
 		}
-		check(loadedCache.Restored(files))
-		for key, want := range wants {
-			if got, err := transfer.Dump(loaded, []byte(key), nil); err == nil && !bytes.Equal(got, want) || err != nil && len(patch) == 0 {
-				t.Errorf("%s reads back as %q, %v; want %q", key, got, err, want)
-			}
+		must(t, loadedCache.Restored(files))
+		if got, err := readQueues(t, loaded); err == nil && !slices.EqualFunc(got, want, bytes.Equal) || err != nil && len(patch) == 0 {
+			t.Errorf("the queues read back as %q, %v; want %q", got, err, want)
 		}
 	})
 }

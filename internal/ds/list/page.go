@@ -39,6 +39,16 @@ func (p page) at(i int) []byte {
 	return p[p.start(i):end:end]
 }
 
+// holds reports whether the first n slots mark off elements.
+func (p page) holds(n int) bool {
+	for i := range n {
+		if p.start(i) > p.start(i+1) {
+			return false
+		}
+	}
+	return p.size(spanOf(0, n)) <= len(p)
+}
+
 // size returns the bytes that the elements in s take, with their slots.
 func (p page) size(s span) int {
 	return p.start(int(s.to)) - p.start(int(s.from)) + slotBytes*s.len()

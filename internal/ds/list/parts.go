@@ -29,9 +29,14 @@ func (l *List) Sealed() iter.Seq[Sealed] {
 // Open yields the elements of an open end, in the order to push them.
 func (l *List) Open(e End) iter.Seq[[]byte] { return Elements{l.ends[e : e+1]}.From(e.Opposite()) }
 
-// Valid reports whether the chunk is large enough to hold the elements.
+// Valid reports whether the chunk can hold the elements. One that is on disk
+// stays there: its checksum vouches for what it holds.
 func (s Sealed) Valid() bool {
-	return 0 <= s.From && s.From < s.To && s.To <= s.Count && s.Count <= min(s.Chunk.Len(), maxPageBytes)/slotBytes
+	if s.From < 0 || s.From >= s.To || s.To > s.Count || s.Count > min(s.Chunk.Len(), maxPageBytes)/slotBytes {
+		return false
+	}
+	data, err := chunk.IfResident{}.Load(s.Chunk)
+	return err != nil || page(data).holds(s.Count)
 }
 
 // Append adds the elements of a valid s at the tail.

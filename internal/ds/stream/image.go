@@ -47,7 +47,7 @@ func (s *Stream) SegmentImages() iter.Seq[SegmentImage] {
 }
 
 // RestoreSegment appends a segment to a stream that is being loaded. The
-// counters are restored apart.
+// counters are restored apart. A malformed image is an error or a panic.
 func (s *Stream) RestoreSegment(image SegmentImage) error {
 	var n [indexNumbers]uint64
 	rest := image.Index
@@ -75,11 +75,33 @@ func (s *Stream) RestoreSegment(image SegmentImage) error {
 	} else {
 		s.sealedBytes += int64(g.chunk.Len())
 	}
+	// A chunk that is on disk stays there: its checksum vouches for what it holds.
+	if b, err := s.block(&Op{Loader: chunk.IfResident{}}, g); err == nil && !g.indexes(&b) {
+		return errBadImage
+	}
 	s.segments = append(s.segments, g)
 	s.length += int(g.live)
 	s.bytes += g.bytes
 	s.nextOrdinal = g.ordinal + int64(g.slots)
 	return nil
+}
+
+// indexes reports whether b holds the entries that g says. Offsets and lengths
+// that lead out of b panic here, while a replay can still refuse them.
+func (g *segment) indexes(b *block) bool {
+	var e Entry
+	live, bytes := g.live, g.bytes
+	for slot := range int(g.slots) {
+		before := e.ID
+		if b.read(slot, &e); !before.Less(e.ID) || e.pairs <= 0 || e.pairs > len(e.values) {
+			return false
+		}
+		if size := e.size(); slot >= int(g.lo) && slot < int(g.hi) && !g.isHole(slot) {
+			live, bytes = live-1, bytes-size
+		}
+	}
+	first, last := int(g.lo), int(g.hi)-1
+	return live == 0 && bytes == 0 && !g.isHole(first) && !g.isHole(last) && b.id(first) == g.first && b.id(last) == g.last
 }
 
 // Chunks yields the sealed chunks in order.
