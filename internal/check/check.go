@@ -88,8 +88,7 @@ func run(fsys vfs.FS, dir, newDir string) (r Report, err error) {
 	return r, data.write(fsys, newDir)
 }
 
-// lock keeps servers out. A folder that has no lock file, or is on a read-only
-// disk, has no server.
+// lock keeps servers out, unless the folder has no lock file or is read-only.
 func lock(fsys vfs.FS, dir string, names []string) (release func(), err error) {
 	var held io.Closer
 	if slices.Contains(names, store.LockName) {

@@ -28,7 +28,7 @@ func (osFS) Open(name string, mode Mode) (File, error) {
 		return nil, err
 	}
 	if mode&Direct != 0 {
-		bypassCache(f)
+		return bypassCache(osFile{f}), nil
 	}
 	return osFile{f}, nil
 }
@@ -70,7 +70,9 @@ func (osFS) SyncDir(dir string) error {
 
 func (osFS) Lock(name string) (io.Closer, error) {
 	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
+	if errors.Is(err, unix.EROFS) && isLocked(name) { // through a mount that can write
+		return nil, &fs.PathError{Op: "lock", Path: name, Err: ErrLocked}
+	} else if err != nil {
 		return nil, err
 	}
 	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
@@ -79,7 +81,20 @@ func (osFS) Lock(name string) (io.Closer, error) {
 		}
 		return nil, Close(f, &fs.PathError{Op: "lock", Path: name, Err: err})
 	}
-	return f, nil
+	return lockedFile{f}, nil
+}
+
+func isLocked(name string) bool {
+	f, err := os.Open(name)
+	return err == nil && errors.Is(Close(lockedFile{f}, unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB)), unix.EWOULDBLOCK)
+}
+
+type lockedFile struct{ file *os.File }
+
+// Close unlocks first, since a child of this process shares the lock until its exec.
+func (l lockedFile) Close() error {
+	_ = unix.Flock(int(l.file.Fd()), unix.LOCK_UN) // or else closing does it
+	return l.file.Close()
 }
 
 func (osFS) Reserve(name string, bytes int64) error {
@@ -98,7 +113,18 @@ func (osFS) FreeBytes(dir string) (int64, error) {
 	if err := unix.Statfs(dir, &st); err != nil {
 		return 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	return int64(st.Bavail * uint64(st.Bsize)), nil
+	return freeBytes(&st), nil
+}
+
+// unlimitedBytes is more than any disk has, and can still be added to.
+const unlimitedBytes = 1 << 60
+
+func freeBytes(st *unix.Statfs_t) int64 {
+	if st.Blocks == 0 { // it has no size, as ramfs and a tmpfs without a limit
+		return unlimitedBytes
+	}
+	unit := max(1, countedBytes(st))
+	return int64(min(st.Bavail, unlimitedBytes/unit) * unit)
 }
 
 type osFile struct{ *os.File }
