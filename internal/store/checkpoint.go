@@ -58,7 +58,7 @@ func (s *Store) Checkpoint(at Point, delta bool, dump Dump) error {
 	}
 	m.Start, m.Cluster, m.Chunks, m.Checkpoints = at.Mark, at.Cluster, chunks, append(slices.Clip(m.Checkpoints), f)
 	if err = s.fs.SyncDir(s.dir); err == nil {
-		err = s.stage(m)
+		err = stage(s.fs, s.path(nextManifestName), m)
 	}
 	if err != nil {
 		// No manifest can come to name the file, and each retry would add another.

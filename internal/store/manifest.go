@@ -12,7 +12,7 @@ import (
 
 const (
 	manifestName      = "manifest"
-	nextManifestName  = "manifest.next"
+	nextManifestName  = manifestName + nextSuffix
 	firstManifestName = "manifest.first"
 	// The copy is for repairs. A server never reads it, since a crash can leave it behind the times.
 	copiedManifestName = "manifest.copy"
@@ -71,24 +71,10 @@ func (s *Store) checkUnused() error {
 	return nil
 }
 
-// publish durably replaces the manifest. After a failure, a restart may find
-// either one.
-func (s *Store) publish(m manifest) error {
-	if err := s.stage(m); err != nil {
-		return err
-	}
-	return s.install(nextManifestName, m)
-}
-
-func (s *Store) stage(m manifest) error {
-	return vfs.WriteFile(s.fs, s.path(nextManifestName), seal(m))
-}
-
+// install durably replaces the manifest with m, which is staged under name. After
+// a failure, a restart may find either one.
 func (s *Store) install(name string, m manifest) error {
-	if err := s.fs.Rename(s.path(name), s.path(manifestName)); err != nil {
-		return err
-	}
-	if err := s.fs.SyncDir(s.dir); err != nil {
+	if err := vfs.Install(s.fs, s.path(name), s.path(manifestName)); err != nil {
 		return err
 	}
 	s.adopt(m)

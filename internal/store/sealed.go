@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"path/filepath"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -16,27 +15,25 @@ const (
 	formatVersion = 1
 	// A sealed file is JSON, after a line that gives the version and its checksum.
 	sealHeader = "millrace data folder, format %d, crc32c %08x"
+	nextSuffix = ".next"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func seal[T any](contents T) []byte {
-	body, _ := json.Marshal(contents) // plain fields and valid JSON cannot fail
-	body = append(body, '\n')
-	return fmt.Appendf(nil, sealHeader+"\n%s", formatVersion, crc32.Checksum(body, castagnoli), body)
-}
-
 // WriteSealed durably replaces a small file. After a failure, a restart may find
 // either version.
 func WriteSealed[T any](fs vfs.FS, path string, contents T) error {
-	next := path + ".next"
-	if err := vfs.WriteFile(fs, next, seal(contents)); err != nil {
+	if err := stage(fs, path+nextSuffix, contents); err != nil {
 		return err
 	}
-	if err := fs.Rename(next, path); err != nil {
-		return err
-	}
-	return fs.SyncDir(filepath.Dir(path))
+	return vfs.Install(fs, path+nextSuffix, path)
+}
+
+// stage writes a sealed file under a name that nothing reads.
+func stage[T any](fs vfs.FS, path string, contents T) error {
+	body, _ := json.Marshal(contents) // plain fields and valid JSON cannot fail
+	body = append(body, '\n')
+	return vfs.WriteFile(fs, path, fmt.Appendf(nil, sealHeader+"\n%s", formatVersion, crc32.Checksum(body, castagnoli), body))
 }
 
 // ReadSealed reads what WriteSealed wrote. Damage is a *vfs.DamageError.

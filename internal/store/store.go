@@ -58,7 +58,7 @@ type Store struct {
 
 	mu       sync.Mutex // held for the whole of a checkpoint
 	manifest manifest   // the last one known to be durable
-	lastFile int64      // numbers are not reused, since a failed publish may have taken hold
+	lastFile int64      // numbers are not reused, since a failed install may have taken hold
 }
 
 // Open locks dir, creating it if need be, and feeds apply the checkpoint's
@@ -133,7 +133,7 @@ func (s *Store) create(logOptions wal.Options) error {
 	if err := m.validate(); err != nil {
 		return err
 	}
-	if err := vfs.WriteFile(s.fs, s.path(firstManifestName), seal(m)); err != nil {
+	if err := stage(s.fs, s.path(firstManifestName), m); err != nil {
 		return err
 	}
 	if err := s.fs.SyncDir(s.dir); err != nil {
@@ -174,7 +174,9 @@ func (s *Store) Close() error {
 	err := s.log.Close()
 	if m, end := s.manifest, s.log.End().Position; err == nil && m.Synced != end {
 		m.Synced = end
-		err = s.publish(m)
+		if err = stage(s.fs, s.path(nextManifestName), m); err == nil {
+			err = s.install(nextManifestName, m)
+		}
 	}
 	return vfs.Close(s.lock, err)
 }

@@ -27,10 +27,7 @@ func Replace(fsys vfs.FS, path string, write func(io.Writer) error) error {
 	if err := w.Finish(write(w)); err != nil {
 		return err
 	}
-	if err := fsys.Rename(temporary, path); err != nil {
-		return err
-	}
-	return fsys.SyncDir(filepath.Dir(path))
+	return vfs.Install(fsys, temporary, path)
 }
 
 // Export writes f into dir, which must be new or empty, both as an RDB file and

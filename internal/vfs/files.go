@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // DamageError reports a file that does not hold what was written to it.
@@ -85,6 +87,18 @@ func WriteFile(fs FS, name string, data []byte) error {
 	}
 	return Close(f, err)
 }
+
+// Install durably renames a synced file. After a failure, a restart may find
+// either it or the one that it replaces.
+func Install(fs FS, from, to string) error {
+	if err := fs.Rename(from, to); err != nil {
+		return err
+	}
+	return fs.SyncDir(filepath.Dir(to))
+}
+
+// IsFull reports whether err says that the disk, or the user's quota of it, is used up.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // Series is the common prefix of a run of numbered files.
 type Series string
