@@ -38,6 +38,10 @@ func (s *segments) ensure(number int64) error {
 		return nil
 	}
 	f, err := s.FS.Open(s.path(number), vfs.Create)
+	if vfs.IsFull(err) && s.MakeRoom != nil { // XFS wants room even for an empty file
+		s.MakeRoom()
+		f, err = s.FS.Open(s.path(number), vfs.Create)
+	}
 	if err != nil {
 		return err
 	}
