@@ -123,13 +123,50 @@ func TestRollingRestart(t *testing.T) {
 			progress()
 			m.process.Restart()
 		}
-		// A leader that has handed over has seen its heir.
-		leader, _ := all.settle()
-		leader.process.Stop(syscall.SIGTERM)
-		_, sinceStopping, _ := strings.Cut(leader.process.Log(), "msg=stopping")
-		wantWords(t, sinceStopping, "no longer leads")
-		leader.process.Restart()
+		// One try may fail, as a leader gives up on an heir whose disk stalls.
+		servertest.Eventually(t, "a leader to see its heir before it stops", func() bool {
+			leader, _ := all.settle()
+			leader.process.Stop(syscall.SIGTERM)
+			_, sinceStopping, _ := strings.Cut(leader.process.Log(), "msg=stopping")
+			leader.process.Restart()
+			return strings.Contains(sinceStopping, "no longer leads")
+		})
 	})
+}
+
+func TestAStoppingNodeHangsUpAndNeverRefuses(t *testing.T) {
+	t.Parallel()
+	all := newMembers(t, 5)
+	for _, m := range all {
+		m.start(all, "raft-election-timeout", "1000")
+	}
+	leader, followers := all.settle()
+	for _, stop := range []struct {
+		*member
+		command []string
+	}{{followers[0], []string{"GET", "k"}}, {leader, []string{"SET", "k", "v"}}} {
+		var clients sync.WaitGroup
+		var stopped atomic.Bool
+		for range 4 {
+			c := stop.dial()
+			c.Must(stop.command...)
+			clients.Go(func() {
+				for !stopped.Load() {
+					if r := c.Do(stop.command...); r.Kind == servertest.Error {
+						t.Errorf("%q got %s", stop.command, r)
+						return
+					} else if r.Failed() {
+						c = stop.dial()
+					}
+				}
+			})
+		}
+		err := stop.node.Close()
+		stopped.Store(true)
+		if clients.Wait(); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func signalProcess(t *testing.T, pid string, signal syscall.Signal) {

@@ -90,6 +90,10 @@ func (e *Engine) consult(c *Client, spec *command.Spec, args [][]byte) (waits bo
 	seesData := c.flagsOf(spec).Has(command.Write|command.ReadOnly|command.MayWrite|command.Blocking) ||
 		spec.IsScripting() && !spec.Flags.Has(command.AllowBusy)
 	switch {
+	case m.role != leading && e.Stopping():
+		// Stop will hang up. Clients then try elsewhere, but many take a refusal for final.
+		c.state = parked
+		return true, nil
 	case c.refusal != nil && (writes(spec) || m.role.leads() && seesData):
 		// Clients repeat a whole pipeline, so its end must not be run without its start.
 		return false, c.refusal

@@ -91,7 +91,8 @@ func (e *Engine) Follow() (loading bool) {
 }
 
 // Interrupt ends any script and any loading, ahead of Stop, since the cluster's
-// workers may be waiting for them.
+// workers may be waiting for them. From then on clients are closed, never refused.
+// It may be called from any goroutine.
 func (e *Engine) Interrupt() { e.stopping.Store(true) }
 
 // FallBehind closes the clients that would go on waiting for news which a node

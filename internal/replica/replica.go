@@ -221,14 +221,13 @@ var errClosed = errors.New("the node has stopped")
 // Close leaves the cluster, before the engine stops. Unless clean is set, it does
 // so as a crash would.
 func (r *Replica) Close(clean bool) error {
-	if clean {
+	if r.engine.Interrupt(); clean {
 		r.handOver()
 	}
 	r.mu.Lock()
 	clean = clean && r.err == nil
 	r.stop(errClosed)
 	r.mu.Unlock()
-	r.engine.Interrupt()
 	r.transport.Close()
 	if r.running.Wait(); clean {
 		return r.saveCommit()
@@ -241,6 +240,7 @@ func (r *Replica) stop(cause error) {
 	if r.err != nil {
 		return
 	}
+	r.engine.Interrupt()
 	r.err, r.serving = cause, 0
 	close(r.done)
 	r.changed.Broadcast()
