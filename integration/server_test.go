@@ -3,9 +3,9 @@ package integration
 import (
 	"context"
 	"crypto/rand"
-	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -63,8 +63,7 @@ func command(t *testing.T, argv ...string) *exec.Cmd {
 	return cmd
 }
 
-// server is a process on a loopback port. Its password keeps clients from
-// using any other server that takes the port during a restart.
+// server is a process on a loopback port.
 type server struct {
 	t                   *testing.T
 	dir, port, password string
@@ -72,14 +71,7 @@ type server struct {
 	process             *exec.Cmd
 }
 
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	must(t, err)
-	must(t, listener.Close())
-	return port
-}
+func freePort(t *testing.T) string { return strconv.Itoa(reservePorts(t) + 1) }
 
 func startServer(t *testing.T, flags ...string) *server {
 	s := &server{t: t, dir: t.TempDir(), port: freePort(t), password: rand.Text(), flags: flags}

@@ -59,9 +59,8 @@ func listen(t *testing.T) (net.Listener, []string) {
 
 // freePort returns an address that nothing listens on, and the flags for it.
 func freePort(t *testing.T) (net.Addr, []string) {
-	listener, flags := listen(t)
-	_ = listener.Close()
-	return listener.Addr(), flags
+	addr, port := vacantAddr(t)
+	return addr, []string{"--bind", "127.0.0.1", "--port", port}
 }
 
 func startBinary(t *testing.T, dir string, flags ...string) *servertest.Process {

@@ -25,9 +25,7 @@ func wantHungUp(t *testing.T, c *servertest.Client) {
 
 // vacantAddr returns a loopback address that nothing listens on yet.
 func vacantAddr(t *testing.T) (*net.TCPAddr, string) {
-	l := loopback(t)
-	defer l.Close() //nolint:errcheck // Nothing was sent.
-	addr := l.Addr().(*net.TCPAddr)
+	addr := localPort(reservePorts(t) + 1)
 	return addr, fmt.Sprint(addr.Port)
 }
 

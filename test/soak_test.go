@@ -36,7 +36,7 @@ func TestSoak(t *testing.T) {
 
 	kills := 0
 	live := func(span time.Duration) (samples []usage) {
-		for end := time.Now().Add(span); time.Now().Before(end) && !t.Failed(); {
+		for end := time.Now().Add(span); len(samples) == 0 || time.Now().Before(end) && !t.Failed(); {
 			time.Sleep(min(*soakTime/40, time.Second))
 			samples = append(samples, measure(t, server, dir))
 		}
@@ -96,8 +96,10 @@ func measure(t *testing.T, server *servertest.Process, dir string) usage {
 // wantFlat compares medians, since collections and checkpoints make each figure a sawtooth.
 func wantFlat(t *testing.T, when string, early, late []usage) {
 	slack := usage{"memory MB": 12, "goroutines": 8, "descriptors": 8, "disk MB": 40}
-	if *soakTime < 5*time.Minute { // the heap and the log have yet to reach their working size
-		slack["memory MB"], slack["disk MB"] = 100, 200
+	// In a short run the heap and the log have yet to reach their working size, and
+	// a median may be one sample, taken before the clients are back.
+	if *soakTime < 5*time.Minute {
+		slack = usage{"memory MB": 100, "goroutines": 32, "descriptors": 32, "disk MB": 200}
 	}
 	for name, allowed := range slack {
 		median := func(samples []usage) float64 {

@@ -13,6 +13,18 @@ const jobs = Array.from({ length: 90 }, (_, n) => String(n));
 const xadd = (n) => ["XADD", "jobs", "IDMP", "p", n, "*", "n", n];
 const ignore = () => {}; // broken connections; a command that fails still throws
 
+// These clients reconnect by themselves, but throw the replies of a slow election.
+async function persist(command) {
+  for (;;) {
+    try {
+      return await command();
+    } catch (error) {
+      if (!/^(CLUSTERDOWN|LOADING|READONLY) /.test(error.message)) throw error;
+      await sleep(50);
+    }
+  }
+}
+
 async function produce(add) {
   for (const n of jobs) {
     if (n === "30" || n === "60") {
@@ -20,7 +32,7 @@ async function produce(add) {
       await once(process.stdin.ref(), "data");
       process.stdin.unref();
     }
-    await add(n);
+    await persist(() => add(n));
   }
 }
 
@@ -31,7 +43,7 @@ const clients = {
     const seen = [];
     async function consume() {
       for (let last = "0"; seen.length < jobs.length; ) {
-        const [[, entries]] = await reader.xread("BLOCK", 0, "STREAMS", "jobs", last);
+        const [[, entries]] = await persist(() => reader.xread("BLOCK", 0, "STREAMS", "jobs", last));
         seen.push(...entries.map(([, [, n]]) => n));
         [last] = entries.at(-1);
       }
