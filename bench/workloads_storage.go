@@ -99,19 +99,24 @@ func restartTime(s *server, w *workload) ([]figure, error) {
 }
 
 func backlogWorkloads() []workload {
-	const servers = "millrace,redis-off"
+	const servers = "millrace,redis,redis-off"
 	stream := workload{
 		name: "backlog-stream", servers: servers, setup: queue().setup, op: "XADD s * f {noise}", check: "XLEN s = {ops}",
-		measure: backlog("XREADGROUP GROUP g c COUNT 100 NOACK STREAMS s >", "XTRIM s MAXLEN 0"),
+		measure: backlog("XREADGROUP GROUP g c COUNT %d NOACK STREAMS s >", "XTRIM s MAXLEN 0"),
 	}
-	list := workload{name: "backlog-list", servers: servers, op: "LPUSH l {noise}", check: "LLEN l = {ops}", measure: backlog("RPOP l 100", "")}
-	large := func(w *workload) { w.payload = 4096 }
-	return []workload{stream, stream.with("backlog-stream-4k", large), list, list.with("backlog-list-4k", large)}
+	list := workload{name: "backlog-list", servers: servers, op: "LPUSH l {noise}", check: "LLEN l = {ops}", measure: backlog("RPOP l %d", "")}
+	var all []workload
+	for _, w := range []workload{stream, list} {
+		w.depth = 100
+		all = append(all, w,
+			w.with(w.name+"-by-1000", func(w *workload) { w.depth = 1000 }), w.with(w.name+"-4k", func(w *workload) { w.payload = 4096 }))
+	}
+	return all
 }
 
 // backlog writes -backlog megabytes, crashes, reads them back cold with the
-// operation in drain, each of which takes a hundred, and cleans up with trim.
-// A server that is not durable serves them from memory.
+// operation in drain, and cleans up with trim. Each read takes the workload's
+// depth in messages. A peer serves them from memory.
 func backlog(drain, trim string) func(*server, *workload) ([]figure, error) {
 	return func(s *server, w *workload) ([]figure, error) {
 		if err := s.checkRoom(); err != nil {
@@ -132,7 +137,7 @@ func backlog(drain, trim string) func(*server, *workload) ([]figure, error) {
 			return nil, err
 		}
 		cpu := s.cpuSeconds()
-		reading, err := timed(func() error { return s.repeat(repeated{entries / 100, drain}, 1, w) })
+		reading, err := timed(func() error { return s.repeat(repeated{entries / w.depth, fmt.Sprintf(drain, w.depth)}, 1, w) })
 		cpu = s.cpuSeconds() - cpu
 		if err != nil {
 			return nil, err

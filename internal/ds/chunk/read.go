@@ -10,14 +10,19 @@ import (
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
-// maxAheadBytes bounds one read of several chunks.
-const maxAheadBytes = 1 << 20
+const (
+	// maxAheadBytes bounds how much is read for one miss.
+	maxAheadBytes = 4 << 20
+	// stepBytes bounds one read of several chunks, since the log waits behind it.
+	stepBytes = 512 << 10
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-type readBuffer [maxAheadBytes + 2*vfs.BlockBytes]byte
+type readBuffer [stepBytes + 2*vfs.BlockBytes]byte
 
-// fetch reads s's chunk, and those that its reader is likely to want next.
+// fetch reads s's chunk, and in the background those that its reader is likely
+// to want next.
 func (k *Cache) fetch(s *slot) ([]byte, error) {
 	s.file.reading.Lock()
 	defer s.file.reading.Unlock()
@@ -28,6 +33,45 @@ func (k *Cache) fetch(s *slot) ([]byte, error) {
 	limit := min(maxAheadBytes, k.capacity/(4*readShare))
 	k.mu.Unlock()
 	window, next := s.window(limit)
+	step, rest := cutStep(window)
+	first, err := k.readStep(step)
+	if err != nil {
+		return nil, err
+	}
+	if first.ahead.Store(next); len(rest) > 0 {
+		go k.readSteps(rest)
+	}
+	return first.data, nil
+}
+
+// readSteps leaves any failure for Load to report.
+func (k *Cache) readSteps(window []*slot) {
+	for len(window) > 0 {
+		var step []*slot
+		reading := &window[0].file.reading
+		reading.Lock()
+		if window[0].chunk.Resident() > 0 {
+			window = window[1:]
+		} else {
+			step, window = cutStep(window)
+			_, _ = k.readStep(step)
+		}
+		reading.Unlock()
+	}
+}
+
+func cutStep(window []*slot) (step, rest []*slot) {
+	for n := 1; n < len(window); n++ {
+		if from, to := window[0].span(window[n]); to-from > stepBytes {
+			return window[:n], window[n:]
+		}
+	}
+	return window, nil
+}
+
+// readStep reads neighbouring chunks at once, and returns the first.
+func (k *Cache) readStep(window []*slot) (first *resident, _ error) {
+	s := window[0]
 	from, to := s.span(window[len(window)-1])
 	from, to = from/vfs.BlockBytes*vfs.BlockBytes, (to+vfs.BlockBytes-1)/vfs.BlockBytes*vfs.BlockBytes
 
@@ -44,7 +88,6 @@ func (k *Cache) fetch(s *slot) ([]byte, error) {
 	n, err := readAt(k.fs, path, buf[:to-from], from)
 	k.readBytes.Add(int64(n))
 
-	var wanted []byte
 	for _, w := range window {
 		start, end := w.span(w)
 		if end-from > int64(n) || crc32.Checksum(buf[start-from:end-from], castagnoli) != w.checksum {
@@ -55,12 +98,11 @@ func (k *Cache) fetch(s *slot) ([]byte, error) {
 		}
 		r := &resident{data: bytes.Clone(buf[start-from : end-from])}
 		if w == s {
-			wanted = r.data
-			r.ahead.Store(next)
+			first = r
 		}
 		k.admit(w.chunk, r)
 	}
-	return wanted, nil
+	return first, nil
 }
 
 // readAt opens the file anew, which costs little beside the read and spares
