@@ -25,7 +25,6 @@ package wal
 import (
 	"errors"
 	"fmt"
-	"syscall"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
@@ -163,7 +162,7 @@ func (l *Log) write(n int64) error {
 		clear(l.buf[n:padded])
 	}
 	_, err := l.file.WriteAt(l.buf[:padded], l.off)
-	if errors.Is(err, syscall.ENOSPC) && l.segments.MakeRoom != nil {
+	if vfs.IsFull(err) && l.segments.MakeRoom != nil {
 		// Unlike a failed sync this is safe to retry, as all of it is written anew.
 		l.segments.MakeRoom()
 		padded = n
