@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/millrace-mq/millrace/internal/ds/chunk"
+	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/effect"
 )
 
@@ -66,6 +67,23 @@ func (tx *Tx) chunkBytes(sealedBytes int64) int {
 		return tx.Config.ChunkBytes
 	}
 	return min(tx.Config.ChunkBytes, int(max(leastBytes, sealedBytes/share)))
+}
+
+// MaxHeldBytes returns how much one command may hold of a key's chunks on disk.
+// It is 0, for no limit, while the clock stands at 0: a replay must not fail.
+func (tx *Tx) MaxHeldBytes() int {
+	if tx.nowMs == 0 {
+		return 0
+	}
+	return int(max(tx.Config.BufferBudget(), tx.Config.ClientBytes.Of(tx.Config.MaxMemoryBytes)) / 2)
+}
+
+// CheckHolding refuses a command that would hold more than MaxHeldBytes.
+func (tx *Tx) CheckHolding(spilledBytes int64) error {
+	if limit := tx.MaxHeldBytes(); limit > 0 && spilledBytes > int64(limit) {
+		return stream.ErrLaden
+	}
+	return nil
 }
 
 // SpillTo readies an empty keyspace for checkpoints, whose chunks go to cache.

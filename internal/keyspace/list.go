@@ -74,6 +74,9 @@ func (l *List) Read(from, to int) (list.Elements, error) {
 	if from == to {
 		return list.Elements{}, nil
 	}
+	if err := l.tx.CheckHolding(l.v.SpilledBytes(from, to)); err != nil {
+		return list.Elements{}, err
+	}
 	return l.v.Read(l.tx.loader(), from, to)
 }
 

@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"errors"
+
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/resp"
@@ -85,7 +87,7 @@ func (s *Stream) attach(tx *Tx, key []byte, v *streamValue) {
 		s.data, sealedBytes = v.data, v.data.SealedBytes()
 	}
 	s.op.Loader, s.op.ChunkBytes, s.op.NodeEntries = tx.loader(), tx.chunkBytes(sealedBytes), tx.Config.StreamNodeEntries
-	if tx.undoable() {
+	if s.op.MaxHeldBytes = tx.MaxHeldBytes(); tx.undoable() {
 		s.op.Undo = (*undoSteps)(tx)
 	}
 }
@@ -146,13 +148,13 @@ func (s *Stream) Range(dst []stream.Entry, from, to stream.ID, limit int) ([]str
 // Each visits up to limit entries from from to to, inclusive, until visit
 // returns false. However many there are, it holds few in memory.
 func (s *Stream) Each(from, to stream.ID, reverse bool, limit int, visit func(*stream.Entry) bool) error {
-	const pageEntries = 256
+	const pageEntries, pageBytes = 256, 4 << 20
 	page := &s.tx.streamState().page
 	entries := *page
 	*page = nil // visit may call Each
 	defer func() { *page = emptied(entries) }()
 	for more := true; more && limit > 0; limit -= len(entries) {
-		op := stream.Op{Loader: s.op.Loader}
+		op := stream.Op{Loader: s.op.Loader, MaxHeldBytes: pageBytes}
 		clear(entries)
 		var err error
 		if reverse {
@@ -160,7 +162,7 @@ func (s *Stream) Each(from, to stream.ID, reverse bool, limit int, visit func(*s
 		} else {
 			entries, err = s.data.Range(&op, entries[:0], from, to, min(limit, pageEntries))
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, stream.ErrLaden) {
 			return err
 		}
 		for i := range entries {
@@ -169,12 +171,12 @@ func (s *Stream) Each(from, to stream.ID, reverse bool, limit int, visit func(*s
 			}
 		}
 		switch {
-		case len(entries) < pageEntries:
+		case len(entries) < pageEntries && err == nil:
 			more = false
 		case reverse:
-			to, more = entries[pageEntries-1].ID.Prev()
+			to, more = entries[len(entries)-1].ID.Prev()
 		default:
-			from, more = entries[pageEntries-1].ID.Next()
+			from, more = entries[len(entries)-1].ID.Next()
 		}
 	}
 	return nil
@@ -233,9 +235,9 @@ func (s *Stream) Add(id stream.ID, fields [][]byte, trim *stream.Trim) error {
 	putID(s.tx.change(opStreamAdd, s.key), id).List(fields)
 	s.tx.countIn(1)
 	s.tx.Notify(config.EventStream, "xadd", s.key)
-	_, err = s.trim(trim, &removal)
+	_, _ = s.trim(trim, &removal) // only a later step can fail, and the entry stands
 	s.sweep()
-	return err
+	return nil
 }
 
 func (s *Stream) added() {
@@ -256,7 +258,13 @@ func (s *Stream) Trim(t *stream.Trim) (int, error) {
 }
 
 func (s *Stream) trim(t *stream.Trim, removal *stream.Removal) (int, error) {
-	n, err := s.removeAndNotify(removal)
+	n, err := s.remove(removal)
+	if err == nil && removal.Rest != (stream.ID{}) {
+		s.tx.withoutParking(func() { n, err = s.trimRest(*t, removal.Rest, n) })
+	}
+	if n > 0 {
+		s.tx.Notify(config.EventStream, "xtrim", s.key)
+	}
 	if err != nil || t.Refs != stream.DeleteRefs || n == 0 && !t.ByID {
 		return n, err
 	}
@@ -276,6 +284,22 @@ func (s *Stream) trim(t *stream.Trim, removal *stream.Removal) (int, error) {
 			}
 		}
 		s.ack(g, ids)
+	}
+	return n, nil
+}
+
+// trimRest goes on with a trim that has removed n entries, a step at a time,
+// and returns the total.
+func (s *Stream) trimRest(t stream.Trim, from stream.ID, n int) (int, error) {
+	for limit := t.Limit; from != (stream.ID{}) && (limit == 0 || n < limit); {
+		s.op.Release()
+		t.From, t.Limit = from, max(limit-n, 0)
+		removal, err := s.data.PlanTrim(&s.op, &t)
+		if err != nil {
+			return n, err
+		}
+		removed, _ := s.remove(&removal) // pinned
+		n, from = n+removed, removal.Rest
 	}
 	return n, nil
 }

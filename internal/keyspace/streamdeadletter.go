@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -165,6 +166,9 @@ func (s *Stream) Redrive(g *stream.Group, limit int) (int, error) {
 		}
 		// A letter whose ID is in use waits for a later redrive.
 		if _, pending := g.GetPending(id); ours && !pending && bodies[id] == nil {
+			if errors.Is(letters.Pin([]stream.ID{e.ID}), stream.ErrLaden) {
+				return false // the next redrive goes on from here
+			}
 			bodies[id] = slices.Clone(fields[:len(fields)-envelopeArgs])
 			taken, originals = append(taken, e.ID), append(originals, stream.Pending{ID: id, State: stream.Redriven})
 		} else if ours {

@@ -32,6 +32,10 @@ type dumper struct{ room []byte }
 
 func (d *dumper) dump(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	const keptBytes = 256 << 10
+	_, spilledBytes := tx.ChunkBytes(args[1])
+	if err := tx.CheckHolding(spilledBytes); err != nil {
+		return err
+	}
 	payload, err := transfer.Dump(tx, args[1], d.room)
 	if cap(d.room) < cap(payload) && cap(payload) <= keptBytes {
 		d.room = payload

@@ -80,7 +80,7 @@ func (r *request) read(tx *keyspace.Tx, key []byte, kind keyspace.Kind) (element
 		if to = n; r.unsorted {
 			from, to = r.window(n)
 		}
-		if elements = make([][]byte, 0, to-from); reverse {
+		if reverse {
 			return n - to, n - from
 		}
 		return from, to
@@ -89,6 +89,7 @@ func (r *request) read(tx *keyspace.Tx, key []byte, kind keyspace.Kind) (element
 	case keyspace.KindSet:
 		set, err := tx.Set(key)
 		from, to := span(set.Len())
+		elements = make([][]byte, 0, to-from)
 		for member := range set.Members {
 			if to--; to < 0 {
 				break
@@ -101,6 +102,7 @@ func (r *request) read(tx *keyspace.Tx, key []byte, kind keyspace.Kind) (element
 	case keyspace.KindZSet:
 		z, err := tx.ZSet(key)
 		from, to := span(z.Len())
+		elements = make([][]byte, 0, to-from)
 		z.Walk(from, to, reverse, func(member []byte, _ float64) bool {
 			elements = append(elements, member)
 			return true
@@ -111,11 +113,15 @@ func (r *request) read(tx *keyspace.Tx, key []byte, kind keyspace.Kind) (element
 	if err != nil {
 		return nil, err
 	}
-	part, err := l.Read(span(l.Len()))
-	if elements = slices.AppendSeq(elements, part.From(list.Head)); reverse {
+	from, to := span(l.Len())
+	part, err := l.Read(from, to)
+	if err != nil {
+		return nil, err
+	}
+	if elements = slices.AppendSeq(make([][]byte, 0, to-from), part.From(list.Head)); reverse {
 		slices.Reverse(elements)
 	}
-	return elements, err
+	return elements, nil
 }
 
 func (r *request) store(tx *keyspace.Tx, elements [][]byte, w *resp.Writer) error {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"errors"
 	"math"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -162,7 +163,12 @@ func (f *family) xautoclaim(tx *keyspace.Tx, args [][]byte, w *resp.Writer) erro
 			break
 		}
 		attempts--
-		switch e, err := s.Body(g, p.ID); {
+		e, err := s.Body(g, p.ID)
+		if errors.Is(err, stream.ErrLaden) {
+			cursor = p.ID
+			break
+		}
+		switch {
 		case err != nil:
 			return err
 		case e.Pairs() == 0:

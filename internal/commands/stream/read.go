@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"cmp"
+
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/keyspace"
@@ -11,6 +13,7 @@ import (
 type readRequest struct {
 	keys, ids       [][]byte
 	count           int
+	replyBytes      int
 	block           bool
 	timeoutMs       int64
 	group, consumer []byte
@@ -29,7 +32,7 @@ type source struct {
 }
 
 func (r *readRequest) parse(tx *keyspace.Tx, args [][]byte, grouped bool) (err error) {
-	r.count = stream.All
+	r.count, r.replyBytes = stream.All, min(1<<30, cmp.Or(tx.MaxHeldBytes(), 1<<30))
 	for rest := args[1:]; len(rest) > 0 && err == nil; {
 		used, option := 2, rest[0]
 		switch more := len(rest) - 1; {
@@ -69,8 +72,8 @@ func (r *readRequest) parse(tx *keyspace.Tx, args [][]byte, grouped bool) (err e
 // limit returns how many entries of s to read. A backlog may be larger than
 // any reply can be, and a reader that gets part of it comes back for the rest.
 func (r *readRequest) limit(s *stream.Stream) int {
-	const replyBytes, framingBytes = 1 << 30, 48
-	return min(r.count, int(1+replyBytes/(s.Bytes()/int64(max(s.Len(), 1))+framingBytes)))
+	const framingBytes = 48
+	return min(r.count, int(1+int64(r.replyBytes/len(r.keys))/(s.Bytes()/int64(max(s.Len(), 1))+framingBytes)))
 }
 
 func onlyGrouped(option string, grouped bool) error {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/millrace-mq/millrace/internal/ds/stream"
@@ -101,14 +102,14 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 		return e.Pairs() > 0
 	}
 	for p := range s.group.Oldest(stream.ByRedelivery, nowMs) {
-		if !take(p) {
+		if !take(p) && err == nil {
 			t.lost = append(t.lost, p.ID)
 		}
 		if err != nil || len(t.pending) == limit {
 			break
 		}
 	}
-	if r.noAck && err == nil {
+	if err = unlessLaden(err); r.noAck && err == nil {
 		for _, p := range t.pending {
 			t.settled = append(t.settled, p.ID)
 		}
@@ -131,7 +132,16 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 		}
 	}
 	s.NoteGone(s.group, gone)
-	return t, err
+	return t, unlessLaden(err)
+}
+
+// unlessLaden is for a read that returns what it could hold, and leaves the rest
+// to the next.
+func unlessLaden(err error) error {
+	if errors.Is(err, stream.ErrLaden) {
+		return nil
+	}
+	return err
 }
 
 // deliver serves the ID >.
@@ -146,7 +156,7 @@ func (f *family) deliver(tx *keyspace.Tx, s *source, r *readRequest, key []byte,
 	}
 	if g.LastID().Less(s.View().TopID()) {
 		from, _ := g.LastID().Next()
-		if f.entries, err = s.Range(f.entries, from, stream.MaxID(), r.limit(s.View())-len(t.pending)); err != nil {
+		if f.entries, err = s.Range(f.entries, from, stream.MaxID(), r.limit(s.View())-len(t.pending)); unlessLaden(err) != nil {
 			return err
 		}
 	}
@@ -215,7 +225,9 @@ func (f *family) writeHistory(tx *keyspace.Tx, s *source, r *readRequest, key []
 	if from, ok := s.after.Next(); ok && c != nil {
 		for p := range s.group.Pending(stream.Query{From: from, Consumer: c}) {
 			e, err := s.Body(s.group, p.ID)
-			if err != nil {
+			if errors.Is(err, stream.ErrLaden) {
+				break
+			} else if err != nil {
 				return err
 			}
 			if f.out.entry(reply.w, &e, 0); e.Pairs() > 0 {

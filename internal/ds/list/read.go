@@ -95,6 +95,20 @@ func (l *List) Read(ld chunk.Loader, from, to int) (Elements, error) {
 	return Elements{views}, nil
 }
 
+// SpilledBytes returns the size of the chunks on disk that hold a range which
+// is not empty. It leaves out the first, without which nothing could be read.
+func (l *List) SpilledBytes(from, to int) (bytes int64) {
+	first, _ := l.locate(from)
+	last, _ := l.locate(to - 1)
+	all := l.middle.all()
+	for k := max(first, 1); k < min(last, len(all)); k++ {
+		if c := all[k].chunk; c != all[k-1].chunk && c.Spilled() {
+			bytes += int64(c.Len())
+		}
+	}
+	return bytes
+}
+
 // From yields the elements, starting with the one nearest to the given end.
 func (es Elements) From(e End) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

@@ -1,6 +1,13 @@
 package stream
 
-import "github.com/millrace-mq/millrace/internal/ds/chunk"
+import (
+	"errors"
+
+	"github.com/millrace-mq/millrace/internal/ds/chunk"
+)
+
+// ErrLaden means that an [Op] may hold no more chunks.
+var ErrLaden = errors.New("the command would hold more of a backlog in memory than half of 'maxmemory-clients': ask for less at once")
 
 // DefaultNodeEntries is Redis's default for stream-node-max-entries.
 const DefaultNodeEntries = 100
@@ -17,7 +24,11 @@ type Op struct {
 	ChunkBytes int
 	// NodeEntries is the step of approximate trimming. Zero means the default.
 	NodeEntries int
+	// MaxHeldBytes, if not zero, ends loading with ErrLaden once the chunks
+	// kept from disk have passed it.
+	MaxHeldBytes int
 
+	heldBytes   int
 	recent      *chunk.Chunk
 	recentBytes []byte
 	earlier     map[*chunk.Chunk][]byte
@@ -29,7 +40,7 @@ type Undo interface{ Push(inverse func()) }
 
 // Release lets go of the loaded chunks.
 func (op *Op) Release() {
-	op.recent, op.recentBytes, op.earlier = nil, nil, nil
+	op.recent, op.recentBytes, op.earlier, op.heldBytes = nil, nil, nil, 0
 }
 
 func (op *Op) load(c *chunk.Chunk) ([]byte, error) {
@@ -38,9 +49,15 @@ func (op *Op) load(c *chunk.Chunk) ([]byte, error) {
 	}
 	data, ok := op.earlier[c]
 	if !ok {
+		if op.MaxHeldBytes > 0 && op.heldBytes > op.MaxHeldBytes {
+			return nil, ErrLaden
+		}
 		var err error
 		if data, err = op.Loader.Load(c); err != nil {
 			return nil, err
+		}
+		if c.Spilled() {
+			op.heldBytes += len(data)
 		}
 	}
 	op.keep(c, data)

@@ -13,6 +13,7 @@ func (s *Stream) Delete(op *Op, id ID) (bool, error) {
 type Removal struct {
 	Through ID   // every entry up to here
 	IDs     []ID // and these
+	Rest    ID   // if not 0-0, the trim has yet to look at the entries from here on
 }
 
 // Empty reports whether r names nothing.

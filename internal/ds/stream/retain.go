@@ -1,6 +1,9 @@
 package stream
 
-import "math"
+import (
+	"errors"
+	"math"
+)
 
 // Needed reports whether some group has yet to read or acknowledge id.
 func (s *Stream) Needed(id ID) bool {
@@ -87,7 +90,10 @@ segments:
 			break
 		}
 		b, err := s.block(op, g)
-		if err != nil {
+		if errors.Is(err, ErrLaden) {
+			nextMs = nowMs
+			break
+		} else if err != nil {
 			return Removal{}, nowMs, err
 		}
 		lo, hi := g.span(&b, from, read)

@@ -18,6 +18,7 @@ type Trim struct {
 	Approximate bool
 	Limit       int // on the entries removed; 0: none
 	Refs        Refs
+	From        ID // the Rest of the last step's Removal
 }
 
 // PlanTrim returns what t removes, and pins what Remove needs for that.
@@ -129,21 +130,37 @@ func (s *Stream) nodeIsBelow(op *Op, n *node, id ID) (bool, error) {
 	return top.Less(id), err
 }
 
+// trimShare is the part of Op.MaxHeldBytes that one step of a trim reads.
+const trimShare = 64
+
 // planByNode follows Redis: it takes nodes while all of a node could go, and
-// looks inside the next one unless a plain ~ allows it not to.
+// looks inside the next one unless a plain ~ allows it not to. Behind an entry
+// that it keeps it has to read every chunk, so it leaves the rest to a next step.
 func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 	floor := MaxID()
 	if t.Refs == OnlyAcked {
 		floor = s.settledThrough()
 	}
 	var (
+		at      = position{0, int(s.segments[0].lo)}
 		prefix  position // the last entry of the unbroken run removed
 		removed int
-		broken  bool // an entry was kept
+		broken  = s.FirstID().Less(t.From) // an entry was kept
 	)
-	for at, whole := (position{0, int(s.segments[0].lo)}), true; whole && at.segment < len(s.segments); {
+	if broken {
+		if at, _, err = s.find(op, t.From, new(block)); err != nil {
+			return r, err
+		}
+	}
+	for start, whole := at, true; whole && at.segment < len(s.segments); {
 		n := s.nodeAt(at, op.nodeEntries())
 		if t.Limit > 0 && removed+n.live > t.Limit {
+			break
+		}
+		if at != start && op.MaxHeldBytes > 0 && op.heldBytes > op.MaxHeldBytes/trimShare {
+			if r.Rest, err = s.idAt(op, at); err != nil {
+				return r, err
+			}
 			break
 		}
 		if whole = s.length-removed-n.live >= t.MaxLen; t.ByID {
@@ -172,6 +189,9 @@ func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 				broken = true
 				continue
 			case broken:
+				if _, err := s.block(op, s.segments[at.segment]); err != nil {
+					return r, err
+				}
 				r.IDs = append(r.IDs, id)
 			default:
 				prefix = at
@@ -180,9 +200,7 @@ func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 		}
 	}
 	if removed > len(r.IDs) {
-		if r.Through, err = s.idAt(op, prefix); err != nil {
-			return r, err
-		}
+		r.Through, err = s.idAt(op, prefix)
 	}
-	return r, s.Pin(op, r.IDs)
+	return r, err
 }
