@@ -26,7 +26,7 @@ func export(args []string) error {
 	}
 	cfg.Dir = args[0]
 	bar := startProgress()
-	report, err := node.Export(bar.reading("exporting", cfg.Dir, 1), cfg, args[1], dialect)
+	report, err := node.Export(bar.reading("exporting", cfg.Dir, 2), cfg, args[1], dialect)
 	bar.stop()
 	if errors.Is(err, vfs.ErrLocked) {
 		return fmt.Errorf("%w: stop the server first, or fetch a copy from it with redis-cli --rdb", err)

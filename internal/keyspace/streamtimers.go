@@ -123,10 +123,15 @@ func (s *Stream) fire(name []byte, id stream.ID) {
 
 func (s *Stream) forgetDue() {
 	if throughMs := s.tx.nowMs - 1000*s.data.Settings().IDMPSeconds; s.data.OldestMessageMs() <= throughMs {
-		s.data.Forget(&s.op, throughMs)
-		s.tx.log(opStreamForget, s.key).Int(throughMs)
+		s.Forget(throughMs)
 	}
 	s.armForget()
+}
+
+// Forget drops the messages that IDMP remembers from up to a Unix time.
+func (s *Stream) Forget(throughMs int64) {
+	s.data.Forget(&s.op, throughMs)
+	s.tx.log(opStreamForget, s.key).Int(throughMs)
 }
 
 func (s *Stream) armForget() {

@@ -90,6 +90,9 @@ type Mode struct {
 	NoTouch bool
 	// Paused is set while nothing may change, so expired keys are only hidden.
 	Paused bool
+	// Imported is set for a command from another server's log, which has already
+	// accepted it, and has written some of its outcome into the arguments.
+	Imported bool
 	// Rights is nil when everything is allowed.
 	Rights Rights
 }

@@ -31,10 +31,8 @@ func Export(fsys vfs.FS, cfg *config.Config, newDir string, dialect rdb.Dialect)
 		file := n.freeze(tx)
 		defer file.Snapshot.Release()
 		file.Purpose, file.Dialect = transfer.Exported, dialect
-		if report, err = file.Report(); err != nil {
-			return err
-		}
-		return file.Export(fsys, newDir, cfg.Saving)
+		report, err = file.Export(fsys, newDir, cfg.Saving)
+		return err
 	}
 	if logged, err := n.withLogged(export); logged || err != nil {
 		return report, err

@@ -93,6 +93,7 @@ const (
 	HasFieldExpiry Features = 1 << iota // a hash field has a deadline
 	HasIDMP                             // [Stream.IDMP] is set
 	HasReleased                         // a group has [Group.Released] entries
+	HasEdgeItem                         // see [EntryFeatures]
 )
 
 // Dialect chooses between the two formats where they differ.
@@ -108,11 +109,11 @@ const (
 
 func (d Dialect) version(f Features) int {
 	switch {
-	case d == Valkey && f&HasFieldExpiry != 0:
+	case d == Valkey && f&(HasFieldExpiry|HasEdgeItem) != 0:
 		return versionValkey
 	case d == Valkey || f == 0:
 		return versionShared
-	case f&HasReleased != 0:
+	case f&(HasReleased|HasEdgeItem) != 0:
 		return versionReleased
 	case f&HasIDMP != 0:
 		return versionIDMP
@@ -122,6 +123,9 @@ func (d Dialect) version(f Features) int {
 
 // Servers names the servers that load a file with these features.
 func (d Dialect) Servers(f Features) string {
+	if d == Valkey && f&HasEdgeItem != 0 { // 9.0 has the same version, and misreads it
+		return "Valkey 9.1 or later"
+	}
 	return map[int]string{
 		versionShared:      "Redis 7.2 or later, and Valkey",
 		versionFieldExpiry: "Redis 7.4 or later",

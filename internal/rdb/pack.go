@@ -170,6 +170,20 @@ func backLengthBytes(size int) int {
 	return n
 }
 
+// EntryFeatures returns HasEdgeItem if a stream entry has an item whose size just
+// fills its back length. Servers before Redis 8.8 and Valkey 9.1 expect one more
+// byte there, so each kind misreads the other's, and no form suits both.
+func EntryFeatures(fields [][]byte) Features {
+	const headerBytes = 5 // of a long string
+	for _, f := range fields {
+		switch len(f) + headerBytes {
+		case 1<<14 - 1, 1<<21 - 1, 1<<28 - 1:
+			return HasEdgeItem
+		}
+	}
+	return 0
+}
+
 // A listpack is the items of one being written.
 type listpack struct {
 	items []byte

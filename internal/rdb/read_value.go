@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// maxFieldDeadlineMs is the latest deadline that Redis gives a hash field.
-const maxFieldDeadlineMs = 1<<48 - 1
+// MaxFieldDeadlineMs is the latest deadline of a hash field that Redis's files hold.
+const MaxFieldDeadlineMs = 1<<48 - 1
 
 func (d *decoder) typeOf(enc byte) Type {
 	switch valkey := d.version == versionValkey; {
@@ -80,7 +80,7 @@ func (d *decoder) emit(e Element) {
 	case e.ExpireAtMs < 0:
 		d.corrupt("a field's deadline is out of range")
 	case d.ok():
-		e.ExpireAtMs = min(e.ExpireAtMs, maxFieldDeadlineMs) // Valkey allows later ones
+		e.ExpireAtMs = min(e.ExpireAtMs, MaxFieldDeadlineMs) // Valkey allows later ones
 		d.fail(d.sink.Element(e))
 	}
 }

@@ -42,6 +42,9 @@ func (w *Writer) startStream(s Shape) {
 // Entry writes the next entry of a stream. fields alternates names and values.
 func (w *Writer) Entry(id ID, fields [][]byte) {
 	n := &w.node
+	if w.payload { // its version comes last
+		w.features |= EntryFeatures(fields)
+	}
 	if w.left == n.length {
 		n.first = id
 	}

@@ -33,23 +33,30 @@ func Replace(fsys vfs.FS, path string, write func(io.Writer) error) error {
 // Export writes f into dir, which must be new or empty, both as an RDB file and
 // as the base of an append-only file: Redis reads only the one that its setting
 // appendonly picks, and starts empty without it.
-func (f File) Export(fsys vfs.FS, dir string, names config.Saving) error {
+func (f File) Export(fsys vfs.FS, dir string, names config.Saving) (r Report, err error) {
 	if present, err := fsys.List(dir); len(present) > 0 {
-		return fmt.Errorf("%s is not empty", dir)
+		return r, fmt.Errorf("%s is not empty", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return r, err
+	}
+	features, err := f.features()
+	if err == nil {
+		r, err = f.report(features)
+	}
+	if err != nil {
+		return r, err
 	}
 	inner, base := filepath.Join(dir, names.AppendDirname), names.AppendFilename+".1.base.rdb"
 	if err := fsys.MkdirAll(inner); err != nil {
-		return err
+		return r, err
 	}
-	return Replace(fsys, filepath.Join(inner, names.AppendFilename+".manifest"), func(manifest io.Writer) error {
+	return r, Replace(fsys, filepath.Join(inner, names.AppendFilename+".manifest"), func(manifest io.Writer) error {
 		if _, err := manifest.Write(aof.Manifest(base)); err != nil {
 			return err
 		}
 		return Replace(fsys, filepath.Join(inner, base), func(appended io.Writer) error {
 			return Replace(fsys, filepath.Join(dir, names.DBFilename), func(dump io.Writer) error {
-				return f.Write(io.MultiWriter(appended, dump))
+				return f.write(io.MultiWriter(appended, dump), features)
 			})
 		})
 	})

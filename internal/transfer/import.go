@@ -72,7 +72,7 @@ func (f *Folder) load(in Import, files []file, appended bool) error {
 	defer func(mode keyspace.Mode, interest keyspace.Interest, stats keyspace.Stats) {
 		tx.Mode, tx.Interest, tx.Stats = mode, interest, stats
 	}(tx.Mode, tx.Interest, tx.Stats)
-	tx.Mode, tx.Interest = keyspace.Mode{Write: true, NoTouch: true}, keyspace.Interest{}
+	tx.Mode, tx.Interest = keyspace.Mode{Write: true, NoTouch: true, Imported: true}, keyspace.Interest{}
 	tx.SetNow(nowMs)
 
 	l := &loader{builder: builder{tx: tx}, Import: in, nowMs: nowMs}

@@ -12,7 +12,7 @@ import (
 // startOfTime is a time at which nothing has expired.
 const startOfTime = 1
 
-var errNotReplayable = errors.New("it cannot be imported: run BGREWRITEAOF in Redis first")
+var errNotReplayable = errors.New("it cannot be imported: run BGREWRITEAOF in Redis first, with aof-use-rdb-preamble yes")
 
 // Command runs a command of an append-only file.
 func (l *loader) Command(args [][]byte) error {
@@ -36,15 +36,15 @@ func (l *loader) run(args [][]byte) error {
 		return l.selectDB(db)
 	case !replayable(spec):
 		return errNotReplayable
-	case spec.Name == "xadd" || spec.Name == "xtrim":
-		args = withoutLimit(args)
 	}
 	l.tx.SetNow(l.timeFor(spec, args))
 	defer l.tx.SetNow(l.nowMs)
 	l.reply.Truncate(0)
 	err = spec.Handler(l.tx, args, &l.reply)
-	l.tx.EndCommand()
-	return err
+	if l.tx.EndCommand(); err != nil {
+		return fmt.Errorf("%w; %w", err, errNotReplayable)
+	}
+	return nil
 }
 
 // replayable reports whether a command depends on nothing but the keyspace.
@@ -86,25 +86,4 @@ func readsClock(spec *command.Spec, args [][]byte) bool {
 		return string(args[2]) != "0" && !given(4, "absttl")
 	}
 	return spec.ACL&command.CatStream != 0
-}
-
-// withoutLimit drops the LIMIT that Redis leaves in place when it logs an
-// approximate trim as the exact one that it came to.
-func withoutLimit(args [][]byte) [][]byte {
-	for i := 2; i+1 < len(args); i++ {
-		switch arg := args[i]; {
-		case command.Is(arg, "limit"):
-			if slices.ContainsFunc(args[2:i], func(arg []byte) bool { return string(arg) == "=" }) {
-				return slices.Delete(args, i, i+2)
-			}
-			return args
-		case command.Is(arg, "maxlen"), command.Is(arg, "minid"):
-			if i++; string(args[i]) == "=" || string(args[i]) == "~" {
-				i++
-			}
-		case len(arg) > 0 && (arg[0] == '*' || '0' <= arg[0] && arg[0] <= '9'):
-			return args // the entry's ID, which ends the options
-		}
-	}
-	return args
 }

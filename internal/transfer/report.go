@@ -17,13 +17,8 @@ type Report struct {
 	Dropped []string
 }
 
-// Report walks the file's keys.
-func (f File) Report() (r Report, err error) {
+func (f File) report(features rdb.Features) (r Report, err error) {
 	tx := f.Snapshot.Tx
-	features, err := f.features()
-	if err != nil {
-		return r, err
-	}
 	r.LoadsIn = f.Dialect.Servers(features)
 	if n := len(tx.MetaNames(metaScripts)); n > 0 {
 		r.Dropped = append(r.Dropped, fmt.Sprintf("loaded scripts (%d), which clients load again after NOSCRIPT", n))

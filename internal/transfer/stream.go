@@ -29,23 +29,12 @@ func (w *writer) stream(k rdb.Key) error {
 	s := opened.View()
 	shape := rdb.Shape{Len: s.Len(), Bytes: s.Bytes(), Features: streamFeatures(s)}
 	w.start(k, rdb.TypeStream, shape)
-	var last stream.ID
-	var fields [][]byte
-	for done, step := 0, 1; done < s.Len(); {
-		from, _ := last.Next()
-		size := 0
-		err := opened.Each(from, stream.MaxID(), false, step, func(e *stream.Entry) bool {
-			last, fields = e.ID, e.AppendTo(fields[:0])
-			w.Entry(rdb.ID(e.ID), fields)
-			for _, f := range fields {
-				size += len(f)
-			}
-			return true
-		})
-		if err != nil || w.Err() != nil {
-			return err
-		}
-		done, step = done+step, nextStep(step, size)
+	err = eachEntry(&opened, func(id stream.ID, fields [][]byte) bool {
+		w.Entry(rdb.ID(id), fields)
+		return w.Err() == nil
+	})
+	if err != nil || w.Err() != nil {
+		return err
 	}
 
 	c := s.Counters()
@@ -59,6 +48,26 @@ func (w *writer) stream(k rdb.Key) error {
 	w.Stream(rest)
 	w.queue(s)
 	return nil
+}
+
+// eachEntry visits a stream's entries, a few in memory at a time, while visit returns true.
+func eachEntry(s *keyspace.Stream, visit func(id stream.ID, fields [][]byte) bool) (err error) {
+	var last stream.ID
+	var fields [][]byte
+	for done, step, more := 0, 1, true; more && err == nil && done < s.View().Len(); {
+		from, _ := last.Next()
+		size := 0
+		err = s.Each(from, stream.MaxID(), false, step, func(e *stream.Entry) bool {
+			last, fields = e.ID, e.AppendTo(fields[:0])
+			for _, f := range fields {
+				size += len(f)
+			}
+			more = visit(e.ID, fields)
+			return more
+		})
+		done, step = done+step, nextStep(step, size)
+	}
+	return err
 }
 
 func pendingOf[T any](g *stream.Group, holder *stream.Consumer, n int, convert func(stream.Pending) T) rdb.Seq[T] {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-mq/millrace/internal/ds/list"
+	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/rdb"
 	"github.com/millrace-mq/millrace/internal/version"
@@ -47,10 +48,16 @@ func (f File) features() (all rdb.Features, err error) {
 			return err
 		case keyspace.KindStream:
 			s, err := tx.Stream(key)
-			if err == nil {
-				all |= streamFeatures(s.View())
+			if err != nil {
+				return err
 			}
-			return err
+			// Only an export is worth reading the backlog twice.
+			if all |= streamFeatures(s.View()); f.Purpose == Exported {
+				return eachEntry(&s, func(_ stream.ID, fields [][]byte) bool {
+					all |= rdb.EntryFeatures(fields)
+					return all&rdb.HasEdgeItem == 0
+				})
+			}
 		}
 		return nil
 	})
@@ -59,12 +66,15 @@ func (f File) features() (all rdb.Features, err error) {
 
 // Write writes the file, the same bytes each time.
 func (f File) Write(dst io.Writer) error {
-	tx := f.Snapshot.Tx
 	features, err := f.features()
 	if err != nil {
 		return err
 	}
+	return f.write(dst, features)
+}
 
+func (f File) write(dst io.Writer, features rdb.Features) error {
+	tx := f.Snapshot.Tx
 	w := writer{tx: tx, Writer: rdb.NewWriter(dst, f.Dialect, features)}
 	w.Aux("redis-ver", []byte(version.Redis))
 	w.Aux(auxCreated, strconv.AppendInt(nil, f.TakenMs/1000, 10))
@@ -75,7 +85,7 @@ func (f File) Write(dst io.Writer) error {
 	for _, source := range f.Libraries {
 		w.Function(source)
 	}
-	err = eachKey(tx, func(key []byte, info keyspace.KeyInfo) error {
+	err := eachKey(tx, func(key []byte, info keyspace.KeyInfo) error {
 		return w.value(rdb.Key{DB: tx.DB(), Name: key, ExpireAtMs: info.DeadlineMs}, info.Kind)
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/keyspace"
+	"github.com/millrace-mq/millrace/internal/rdb"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
@@ -22,7 +23,7 @@ const (
 	unixMillis
 )
 
-// maxDeadlineMs is the latest that Redis, and so its data files, can hold.
+// maxDeadlineMs is the latest that Redis's commands take.
 const maxDeadlineMs = 1<<46 - 1
 
 func (u unit) ms() int64 {
@@ -45,6 +46,8 @@ func (u unit) deadline(tx *keyspace.Tx, commandName, arg []byte) (int64, error) 
 		return 0, err
 	case n < 0:
 		return 0, resp.Error("ERR invalid expire time, must be >= 0")
+	case u == unixMillis && tx.Mode.Imported: // Valkey allows later ones
+		return min(n, rdb.MaxFieldDeadlineMs), nil
 	case n > (maxDeadlineMs-u.originMs(tx))/u.ms():
 		return 0, resp.Errorf("ERR invalid expire time in '%s' command", bytes.ToLower(commandName))
 	default:

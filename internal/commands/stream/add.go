@@ -38,6 +38,9 @@ func (a *addRequest) parse(tx *keyspace.Tx, args [][]byte) error {
 			if err := a.parseID(args[0]); err != nil {
 				return err
 			}
+			if a.producer != nil && !tx.Mode.Imported {
+				return errIDMPNeedID
+			}
 			break
 		}
 		args = args[used:]
@@ -89,9 +92,7 @@ func (a *addRequest) parseID(arg []byte) (err error) {
 	if a.id, err = parseID(ms); err != nil || wild && bytes.IndexByte(ms, '-') >= 0 {
 		return errInvalidID
 	}
-	if a.hasMs, a.hasSeq = true, !wild; a.producer != nil {
-		return errIDMPNeedID
-	}
+	a.hasMs, a.hasSeq = true, !wild
 	return nil
 }
 
@@ -131,7 +132,11 @@ func (f *family) xadd(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 		a.message = fingerprint(a.fields)
 	}
 	if a.producer != nil && s.Exists() {
-		if id, repeated := s.View().Recall(a.producer, a.message); repeated {
+		// Redis logs a message that it added with its ID, and a repeat without.
+		switch id, known := s.View().Recall(a.producer, a.message); {
+		case a.hasMs && known:
+			s.Forget(int64(id.Ms)) // as Redis must have, which it does not log
+		case !a.hasMs && (known || tx.Mode.Imported):
 			stats := s.View().IDMPStats()
 			s.SetIDMPTotals(stats.Added, stats.Duplicates+1)
 			f.out.id(w, id)

@@ -54,6 +54,8 @@ func (t *trimOptions) finish(tx *keyspace.Tx) error {
 	switch {
 	case t.Limit > 0 && !t.hasStrategy:
 		return errLimitAlone
+	case t.hasLimit && !t.Approximate && tx.Mode.Imported:
+		t.Limit = 0 // Redis leaves it in when it logs an approximate trim as the exact one
 	case t.hasLimit && !t.Approximate:
 		return resp.Error("ERR syntax error, LIMIT cannot be used without the special ~ option")
 	case t.Approximate && !t.hasLimit:
