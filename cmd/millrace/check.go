@@ -109,6 +109,9 @@ func printFindings(report check.Report, lostHeading string) {
 	if len(report.Lost) > 0 {
 		fmt.Printf("%s:\n  %s\n", lostHeading, strings.Join(report.Lost, "\n  "))
 	}
+	if report.Unnamed != "" {
+		fmt.Println(report.Unnamed)
+	}
 }
 
 // suggestCheck adds the next step to an error that is about damage in dir.

@@ -4,8 +4,8 @@
 // Invariants:
 //   - The folder is only read.
 //   - A folder that passes is one that a server opens, and can read all of.
-//   - A repair keeps no byte that has failed a checksum, and reports all that
-//     it leaves out.
+//   - A repair keeps no byte that has failed a checksum, and names all that
+//     it leaves out, or else says that it cannot.
 package check
 
 import (
@@ -26,6 +26,9 @@ type Report struct {
 	Damage []error
 	// Lost says what a repair leaves out, one thing to a line.
 	Lost []string
+	// Unnamed says what may have become of keys that Lost does not name. It is
+	// empty unless a checkpoint is damaged.
+	Unnamed string
 	// Unrepairable says why nothing can be saved, if that is so.
 	Unrepairable string
 	// Clustered is set for the folder of a cluster's node.

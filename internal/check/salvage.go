@@ -15,6 +15,14 @@ import (
 // cacheBytes is enough for reading ahead, since chunks are read in order.
 const cacheBytes = 16 << 20
 
+// A piece has one checksum, and is the only record of which keys are in it.
+const (
+	unnamed = "This list may be incomplete: a checkpoint's keys can be named only as its damaged bytes spell them. " +
+		"Any other key may be missing, or hold only part of its data"
+	unnamedInBase  = unnamed + "."
+	unnamedInDelta = unnamed + ", or have an older value, or be back after its deletion."
+)
+
 func newCache(fsys vfs.FS, dir string) *chunk.Cache {
 	cache := chunk.NewCache(fsys, dir)
 	cache.SetBudget(cacheBytes, 0)
@@ -95,18 +103,22 @@ func (s *salvaged) replayCheckpoint() {
 		if beside && p.Sound {
 			s.report.lose("perhaps the start of %s, which comes just after damage in %s", s.First, p.Path)
 		}
-		const unnamed = "which cannot be named: they are missing, or lack some changes"
 		switch {
 		case p.Effects == nil && !p.Sound:
-			s.report.lose("the keys in %s from offset %d on, %s", p.Path, p.Offset, unnamed)
+			s.report.lose("all that %s holds from offset %d on", p.Path, p.Offset)
+		case !p.Sound:
+			s.report.lose("all that the piece of %d bytes at offset %d of %s holds", len(p.Effects), p.Offset, p.Path)
 		case err != nil:
-			if s.report.lose("the keys after %s in the piece at offset %d of %s, %s", s.Last, p.Offset, p.Path, unnamed); p.Sound && !s.holed {
+			if s.report.lose("what follows %s in the piece at offset %d of %s", s.Last, p.Offset, p.Path); !s.holed {
 				s.report.damaged(vfs.Damaged(p.Path, p.Offset, "%v", err))
 			}
-		case !p.Sound:
-			s.report.lose("what the piece at offset %d of %s holds; it is named below as the damaged bytes spell it", p.Offset, p.Path)
 		}
-		s.holed = s.holed || !p.Sound || err != nil
+		if !p.Sound || err != nil {
+			s.holed, s.report.Unnamed = true, unnamedInBase
+			if p.Delta { // which comes after the base
+				s.report.Unnamed = unnamedInDelta
+			}
+		}
 		previous = p
 	})
 }

@@ -143,6 +143,8 @@ type Piece struct {
 	Effects []byte
 	// Sound is set if the checksum matches.
 	Sound bool
+	// Delta is set by an inspection if the file builds on an earlier one.
+	Delta bool
 }
 
 func (p Piece) end() int64 { return p.Offset + pieceHeaderBytes + int64(len(p.Effects)) }

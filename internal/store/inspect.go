@@ -57,12 +57,13 @@ func (in *Inspection) Chunks() []chunk.File { return in.store.manifest.Chunks }
 // Checkpoint visits the checkpoint's pieces, damaged ones too. A piece that is
 // neither sound nor has effects stands for the rest of its file.
 func (in *Inspection) Checkpoint(visit func(Piece)) {
-	for _, c := range in.store.manifest.Checkpoints {
-		next := Piece{Path: in.store.path(checkpoints.Name(c.Number))}
+	for i, c := range in.store.manifest.Checkpoints {
+		next := Piece{Path: in.store.path(checkpoints.Name(c.Number)), Delta: i > 0}
 		err := in.store.readPieces(c, func(p Piece) error {
 			if !p.Sound {
 				in.report(p.damage())
 			}
+			p.Delta = next.Delta
 			visit(p)
 			next.Offset = p.end()
 			return nil
