@@ -42,7 +42,9 @@ func TestRepairNamesEachWrongKeyOrSaysHowItMayBeWrong(t *testing.T) {
 				if got != "" {
 					fate = map[string]string{"changed": "an older value", "deleted": "back after its deletion"}[key]
 				}
-				named := slices.ContainsFunc(report.Lost, func(line string) bool { return strings.HasSuffix(line, fmt.Sprintf("%q in database 0: all of it", key)) })
+				named := slices.ContainsFunc(report.Lost, func(line string) bool {
+					return strings.HasSuffix(line, fmt.Sprintf("%q in database 0: all of it", key))
+				})
 				if got == value || named && got == "" {
 					continue
 				}
