@@ -51,7 +51,7 @@ type Flags uint32
 const (
 	Write    Flags = 1 << iota
 	ReadOnly       // reads keys and changes none
-	DenyOOM        // may add data, so is refused when memory or disk is full
+	DenyOOM        // may add data, so is refused when memory is full
 	Admin
 	PubSub
 	NoScript
@@ -67,7 +67,8 @@ const (
 	MayWrite        // not a Write, but may change data or publish
 	Unqueued        // runs at once inside MULTI
 	WhileSubscribed // runs on a RESP2 connection that is subscribed
-
+	Moves           // a DenyOOM that adds only what it takes, as a worker does who drains a queue
+	FillsDisk       // any other DenyOOM, and so refused when the disk is full; set by the table
 )
 
 // Has reports whether any of the flags in mask is set.

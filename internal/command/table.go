@@ -49,6 +49,9 @@ func NewTable(families ...Family) *Table {
 func (t *Table) add(s *Spec, family string) {
 	s.ID, s.Family = len(t.all), family
 	s.ACL |= s.impliedCategories()
+	if s.Flags&(DenyOOM|Moves) == DenyOOM {
+		s.Flags |= FillsDisk
+	}
 	t.all = append(t.all, s)
 	if s.Subcommands == nil {
 		return

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
@@ -16,11 +17,11 @@ const (
 // growthTime is how long a command takes that may have stored much more than it was sent.
 const growthTime = 200 * time.Microsecond
 
-// makeRoom evicts keys if that is due, and sets full.
+// makeRoom evicts keys if that is due, and sets full for the running command.
 func (e *Engine) makeRoom() {
 	e.full = nil
-	if e.gate.log != nil {
-		e.full = e.gate.log.Room()
+	if c := e.current; c.flagsOf(c.lastCommand).Has(command.FillsDisk) {
+		e.full = e.DiskFull()
 	}
 	if e.full == nil && e.Refuse != nil {
 		e.full = e.Refuse()
@@ -44,6 +45,15 @@ func (e *Engine) outgrown() bool {
 	return room < 0
 }
 
-// Full returns the error for commands that add data if memory or disk was full
-// when the running command began, and otherwise nil.
+// Full returns the error for commands that add data if memory was full when the
+// running command began, and otherwise nil.
 func (e *Engine) Full() error { return e.full }
+
+// DiskFull returns the error for commands that add data while the disk has no
+// room for more, and otherwise nil.
+func (e *Engine) DiskFull() error {
+	if e.gate.log == nil {
+		return nil
+	}
+	return e.gate.log.Room()
+}

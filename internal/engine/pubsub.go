@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/millrace-mq/millrace/internal/command"
@@ -132,7 +133,7 @@ func (e *Engine) unsubscribeAll(c *Client) {
 
 func (e *Engine) publish(s scope) command.Handler {
 	return func(tx *keyspace.Tx, args [][]byte, w *resp.Writer) error {
-		if err := tx.Publish(args[1], args[2], s == shards, e.Full()); err != nil {
+		if err := tx.Publish(args[1], args[2], s == shards, cmp.Or(e.Full(), e.DiskFull())); err != nil {
 			return err
 		}
 		n := len(e.topics[s].Subscribers(args[1]))

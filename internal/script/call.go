@@ -145,7 +145,7 @@ func (r *run) permit(spec *command.Spec, findErr error) error {
 		return resp.Errorf("ERR '%s' cannot be undone, so it is not allowed in an atomic script", spec.Name)
 	case r.writtenBytes == 0 && spec.Flags.Has(command.DenyOOM):
 		// A script that has begun to write may finish.
-		return r.full(r.flags)
+		return r.full(r.flags, spec.Flags.Has(command.FillsDisk))
 	}
 	return nil
 }

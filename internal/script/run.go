@@ -60,14 +60,17 @@ func (r *run) admit(c *call) error {
 	case c.readOnly:
 		return resp.Error("ERR Can not execute a script with write flag using *_ro command.")
 	}
-	return r.full(c.flags)
+	return r.full(c.flags, !c.flags.has(allowOOM))
 }
 
 // full returns why data cannot be added now. No flag makes room on a disk.
-func (r *run) full(f flags) error {
+func (r *run) full(f flags, fillsDisk bool) error {
 	err := r.engine.Full()
 	if err != nil && f.has(allowOOM) && strings.HasPrefix(err.Error(), "OOM") {
-		return nil
+		err = nil
+	}
+	if err == nil && fillsDisk {
+		err = r.engine.DiskFull()
 	}
 	return err
 }

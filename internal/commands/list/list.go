@@ -12,6 +12,7 @@ func Commands() []command.Spec {
 		read     = command.ReadOnly
 		write    = command.Write
 		grow     = command.Write | command.DenyOOM
+		shift    = grow | command.Moves
 		fast     = command.Fast
 		blocking = command.Blocking
 
@@ -45,14 +46,14 @@ func Commands() []command.Spec {
 			Syntax:  "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]",
 			Summary: "Take elements from the first list that has any, or wait for some."},
 
-		{Name: "lmove", Arity: 5, Flags: grow, Keys: moves, Handler: lmove,
+		{Name: "lmove", Arity: 5, Flags: shift, Keys: moves, Handler: lmove,
 			Syntax: "source destination LEFT|RIGHT LEFT|RIGHT", Summary: "Move an element from one list to another."},
-		{Name: "blmove", Arity: 6, Flags: grow | blocking, Keys: moves, Handler: lmove,
+		{Name: "blmove", Arity: 6, Flags: shift | blocking, Keys: moves, Handler: lmove,
 			Syntax:  "source destination LEFT|RIGHT LEFT|RIGHT timeout",
 			Summary: "Move an element from one list to another, or wait for one."},
-		{Name: "rpoplpush", Arity: 3, Flags: grow, Keys: moves, Handler: rpoplpush,
+		{Name: "rpoplpush", Arity: 3, Flags: shift, Keys: moves, Handler: rpoplpush,
 			Syntax: "source destination", Summary: "Move the tail of one list to the head of another."},
-		{Name: "brpoplpush", Arity: 4, Flags: grow | blocking, Keys: moves, Handler: rpoplpush,
+		{Name: "brpoplpush", Arity: 4, Flags: shift | blocking, Keys: moves, Handler: rpoplpush,
 			Syntax: "source destination timeout", Summary: "Move the tail of one list to the head of another, or wait for one."},
 
 		{Name: "llen", Arity: 2, Flags: read | fast, Keys: command.Key(command.RO), Handler: llen,
