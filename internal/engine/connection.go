@@ -119,7 +119,11 @@ func (e *Engine) hello(_ *keyspace.Tx, args [][]byte, w *resp.Writer) error {
 	w.BulkString("id")
 	w.Int(c.ID)
 	text("mode", "standalone")
-	text("role", map[bool]string{false: "master", true: "replica"}[e.member.role == following])
+	if e.member.role == following {
+		text("role", "replica")
+	} else {
+		text("role", "master")
+	}
 	w.BulkString("modules")
 	w.Array(0)
 	text("server_name", "millrace")

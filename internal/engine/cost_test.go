@@ -64,7 +64,7 @@ func pipeline(tb testing.TB, commands string) func() {
 			n := copy(parser.Space(), rest)
 			parser.Filled(n)
 			requests, _ := parser.Next(e.Limits(c))
-			e.Serve(c, requests, n)
+			e.Serve(c, requests, n, false)
 			e.Flush(true)
 			rest = rest[n:]
 		}

@@ -7,18 +7,30 @@ import (
 	"github.com/millrace-mq/millrace/internal/resp"
 )
 
-// turnRequests bounds how many held requests a client runs before others get a turn.
-const turnRequests = 1024
+const (
+	// turnRequests bounds how many held requests a client runs before others get a turn.
+	turnRequests = 1024
+	longPipeline = 8
+)
 
 // Serve runs requests, which took up inputBytes, for c. If c cannot run them
 // yet it keeps copies, so the caller can go on reading and notice a hang-up.
-// Serve is called from outside the executor, and reports whether c is still open.
-func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool {
+// othersWait says that the caller has more clients to read. Serve is called from
+// outside the executor, and reports whether c is still open.
+func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int, othersWait bool) bool {
 	if e.gate.admit() != nil {
 		return false
 	}
 	e.enter()
-	defer e.leaveSending(c)
+	defer func() {
+		// Sending a pipeline's replies takes about as long as running it, so that is
+		// done meanwhile. But they must not queue behind its own messages to others.
+		if othersWait && requests.Len() >= longPipeline && len(e.touched) == 1 {
+			e.leaveSending(nil)
+		} else {
+			e.leaveSending(c)
+		}
+	}()
 	c.active = e.elapsed
 	c.bytesIn += int64(inputBytes)
 	e.Counters.InputBytes += int64(inputBytes)
@@ -37,7 +49,10 @@ func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int) bool 
 		c.held.AppendCopy(requests.At(next))
 	}
 	if c.inputBytes() > c.inputLimit(e.tx.Config) && c.state != closed {
-		setting := map[bool]string{false: "client-query-buffer-limit", true: "login-query-buffer-limit"}[c.restricted.Load()]
+		setting := "client-query-buffer-limit"
+		if c.restricted.Load() {
+			setting = "login-query-buffer-limit"
+		}
 		e.cutOff(c, setting, &e.Counters.InputCutoffs)
 	}
 	return c.state != closed

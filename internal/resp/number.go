@@ -29,6 +29,22 @@ func ParseInt(b []byte) (int64, bool) {
 	return int64(n), n < 1<<63
 }
 
+// AppendUint prints n in decimal. Lengths and sequence numbers are mostly short,
+// and for those strconv takes several times as long.
+func AppendUint(dst []byte, n uint64) []byte {
+	switch {
+	case n < 10:
+		return append(dst, byte('0'+n))
+	case n < 100:
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	case n < 1000:
+		return append(dst, byte('0'+n/100), byte('0'+n/10%10), byte('0'+n%10))
+	case n < 10_000:
+		return append(dst, byte('0'+n/1000), byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
+	}
+	return strconv.AppendUint(dst, n, 10)
+}
+
 // ParseDouble reads a number as Redis does: infinities are numbers; NaN and
 // what is too large or too small to hold are not.
 func ParseDouble(b []byte) (float64, bool) {

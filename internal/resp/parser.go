@@ -173,6 +173,9 @@ func readCount(in []byte) (n, size int) {
 		if in[3] == '\r' && in[2]-'0' < 10 {
 			return int(in[1]-'0')*10 + int(in[2]-'0'), 5
 		}
+		if len(in) > 5 && in[4] == '\r' && in[2]-'0' < 10 && in[3]-'0' < 10 {
+			return int(in[1]-'0')*100 + int(in[2]-'0')*10 + int(in[3]-'0'), 6
+		}
 	}
 	end := bytes.IndexByte(in, '\r')
 	if end < 0 || end+2 > len(in) {

@@ -57,8 +57,8 @@ func (w *Writer) appendHeader(b []byte, t Type, n int64) []byte {
 		return binary.LittleEndian.AppendUint64(append(b, byte(t)), uint64(n))
 	case uint64(n) < 10:
 		return append(b, byte(t), byte('0'+n), '\r', '\n')
-	case uint64(n) < 100:
-		return append(b, byte(t), byte('0'+n/10), byte('0'+n%10), '\r', '\n')
+	case n > 0:
+		return append(AppendUint(append(b, byte(t)), uint64(n)), '\r', '\n')
 	}
 	return append(strconv.AppendInt(append(b, byte(t)), n, 10), '\r', '\n')
 }

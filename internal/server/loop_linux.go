@@ -120,7 +120,7 @@ func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (overlaps, stop boo
 	}
 	const unpipelined, pipelinedPerFlush = 2, 48
 	pipelined := 0
-	for _, event := range events[:max(n, 0)] {
+	for i, event := range events[:max(n, 0)] {
 		if pipelined >= pipelinedPerFlush {
 			l.engine.Flush(false)
 			pipelined = 0
@@ -129,7 +129,7 @@ func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (overlaps, stop boo
 		s := l.sockets[event.Fd]
 		l.mu.Unlock()
 		if s != nil {
-			if requests := s.ready(event.Events); requests > unpipelined && n > 1 {
+			if requests := s.ready(event.Events, i < n-1); requests > unpipelined && n > 1 {
 				pipelined, overlaps = pipelined+requests, true
 			}
 		}

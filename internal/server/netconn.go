@@ -32,6 +32,6 @@ func (c *netConn) read(s *session) {
 		if space := s.space(); err == nil {
 			n, err = in.Read(space)
 		}
-		_, open = s.received(n, err != nil)
+		_, open = s.received(n, err != nil, false)
 	}
 }

@@ -31,12 +31,12 @@ func (s *session) space() []byte {
 // received runs the requests that n more bytes in space complete, and counts them.
 // ended says that no more will come. It reports whether to go on reading. The
 // engine closes the connection once the replies have left.
-func (s *session) received(n int, ended bool) (count int, open bool) {
+func (s *session) received(n int, ended, othersWait bool) (count int, open bool) {
 	s.parser.Filled(n)
 	for s.parser.Buffered() > 0 {
 		before := s.parser.Buffered()
 		requests, err := s.parser.Next(s.engine.Limits(s.client))
-		if err != nil || requests.Len() > 0 && !s.engine.Serve(s.client, requests, before-s.parser.Buffered()) {
+		if err != nil || requests.Len() > 0 && !s.engine.Serve(s.client, requests, before-s.parser.Buffered(), othersWait) {
 			s.engine.HangUp(s.client, err)
 			return count, false
 		}

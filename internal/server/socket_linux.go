@@ -77,7 +77,7 @@ func (s *socket) drop(events uint32) {
 }
 
 // ready returns the number of requests that it has run.
-func (s *socket) ready(events uint32) (requests int) {
+func (s *socket) ready(events uint32, othersWait bool) (requests int) {
 	if events&^unix.EPOLLIN != 0 {
 		s.drop(unix.EPOLLOUT)
 	}
@@ -93,7 +93,7 @@ func (s *socket) ready(events uint32) (requests int) {
 	}
 	n, err := transfer(unix.SYS_RECVFROM, fd, session.space())
 	s.mu.RUnlock()
-	requests, open := session.received(n, n == 0 && !wouldWait(err))
+	requests, open := session.received(n, n == 0 && !wouldWait(err), othersWait)
 	if open {
 		s.reading.Store(false)
 	} else {

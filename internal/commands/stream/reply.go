@@ -1,8 +1,6 @@
 package stream
 
 import (
-	"strconv"
-
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 	"github.com/millrace-mq/millrace/internal/resp"
 )
@@ -17,9 +15,9 @@ type entryWriter struct {
 
 func (o *entryWriter) id(w *resp.Writer, id stream.ID) {
 	if id.Ms != o.ms || o.prefix == 0 {
-		o.ms, o.prefix = id.Ms, len(append(strconv.AppendUint(o.text[:0], id.Ms, 10), '-'))
+		o.ms, o.prefix = id.Ms, len(append(resp.AppendUint(o.text[:0], id.Ms), '-'))
 	}
-	w.Bulk(strconv.AppendUint(o.text[:o.prefix], id.Seq, 10))
+	w.Bulk(resp.AppendUint(o.text[:o.prefix], id.Seq))
 }
 
 // entry writes an entry, leaving room for extra elements after its fields.

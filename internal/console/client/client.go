@@ -78,7 +78,7 @@ func (c *Conn) Send(commands ...[]string) {
 		}
 		requests.AppendCopy(args)
 	}
-	if !c.engine.Serve(c.client, &requests, 0) {
+	if !c.engine.Serve(c.client, &requests, 0, false) {
 		c.engine.HangUp(c.client, nil)
 	}
 	c.engine.Flush(false)
