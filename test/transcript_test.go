@@ -154,6 +154,8 @@ func (c *transcriptCase) play(t *testing.T, server servertest.Server, mismatch f
 		switch args[0] {
 		case "SLEEP":
 			time.Sleep(milliseconds(t, args[1]))
+		case "BLOCKED":
+			awaitInfo(t, conns.get("onlooker"), "blocked_clients", args[1])
 		case "RESTART":
 			server.Restart()
 			conns.closeAll()
