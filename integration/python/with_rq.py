@@ -15,7 +15,9 @@ def run(job, queued):
 
 
 if __name__ == "__main__":
-    queue = Queue(connection=redis.from_url(URL))
+    # RQ's scheduler ends for good if it polls while the server is down.
+    patient = redis.retry.Retry(redis.backoff.ConstantBackoff(0.1), 600)
+    queue = Queue(connection=redis.from_url(URL, retry=patient))
     # RQ rounds a due time down to the second.
     delay = timedelta(seconds=DELAY_SECONDS + 1)
     jobs = [queue.enqueue_in(delay, "with_rq.run", JOBS[0], time.time(), retry=Retry(RETRIES))]
