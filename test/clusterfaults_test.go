@@ -156,6 +156,7 @@ func TestAStoppingNodeHangsUpAndNeverRefuses(t *testing.T) {
 						t.Errorf("%q got %s", stop.command, r)
 						return
 					} else if r.Failed() {
+						c.Close()
 						c = stop.dial()
 					}
 				}
