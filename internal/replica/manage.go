@@ -174,7 +174,9 @@ func (r *Replica) Transfer(id uint64) error {
 		r.step(func() { r.raft.TransferLeader(id) })
 		// Raft gives a transfer up after one election timeout.
 		r.await(func() bool { return r.serving != term || r.raft.BasicStatus().LeadTransferee == 0 })
-		if r.serving == term || !r.awaitFor(patience, func() bool { return r.ready() != 0 }) || r.ready() != id {
+		// Once an entry of the new term is applied, the engine has closed its clients.
+		settled := func() bool { return r.ready() != 0 && r.appliedTerm == r.term }
+		if r.serving == term || !r.awaitFor(patience, settled) || r.ready() != id {
 			return resp.Errorf("ERR node %d did not take over", id)
 		}
 		return nil
