@@ -2,6 +2,7 @@ package lua_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/lua"
@@ -63,7 +64,11 @@ func FuzzJSON(f *testing.F) {
 func FuzzMessagePack(f *testing.F) {
 	fuzzProperty(f, `assert(cmsgpack.unpack(cmsgpack.pack(ARGV[2])) == ARGV[2])
 		local ok, v = pcall(cmsgpack.unpack, ARGV[1])
-		if ok then assert(type(cmsgpack.unpack(cmsgpack.pack(v))) == type(v)) end`,
+		if not ok then return end
+		local ok, again = pcall(cmsgpack.unpack, cmsgpack.pack(v))
+		-- What is nested 16 deep is packed as nil, as in Redis, and may be a key.
+		assert(ok and type(again) == type(v) or again == 'table index is nil', again)`,
+		[2]string{strings.Repeat("\x91", 15) + "\x81\x90\x01", ""},
 		[2]string{"\x82\xa1a\x92\xd1\xff\x38\xca\x3f\xc0\x00\x00\x01\xc3", "text"})
 }
 
