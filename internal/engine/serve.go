@@ -81,27 +81,6 @@ func (e *Engine) run(c *Client, requests *resp.Requests, from, to int) int {
 	return from
 }
 
-// warm looks a pipeline's keys up together, so that their cache misses overlap.
-// It takes the first argument for the key, as it nearly always is.
-func (e *Engine) warm(c *Client, requests *resp.Requests) {
-	const fewRequests, manyKeys = 4, 4096
-	if requests.Len() < fewRequests || e.busy != nil {
-		return
-	}
-	if e.tx.Select(c.db); e.tx.Len() < manyKeys {
-		return
-	}
-	keys := e.warming[:0]
-	for i := range requests.Len() {
-		if args := requests.At(i); len(args) > 1 {
-			keys = append(keys, args[1])
-		}
-	}
-	e.tx.Warm(keys)
-	clear(keys)
-	e.warming = keys
-}
-
 // resume lets c go on with its held requests at the end of this turn.
 func (e *Engine) resume(c *Client) {
 	if c.state != closed {

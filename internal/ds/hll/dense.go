@@ -70,6 +70,9 @@ func (r *registers) merge(other *registers) {
 		d1, borrow := bits.Sub64(a1|top1, b1&^top1, borrow)
 		d2, _ := bits.Sub64(a2|top2, b2&^top2, borrow)
 		l0, l1, l2 := less(a0, b0, d0, top0), less(a1, b1, d1, top1), less(a2, b2, d2, top2)
+		if l0|l1|l2 == 0 { // as for most, once the union has grown
+			continue
+		}
 		// The bit above a register, less its lowest, is the whole of it.
 		m0, borrow := bits.Sub64(l0<<1, l0>>5|l1<<59, 0)
 		m1, borrow := bits.Sub64(l1<<1, l1>>5|l2<<59, borrow)

@@ -134,7 +134,14 @@ func (s *Set) warm(from, to int) {
 		members[n] = member
 		n++
 	}
-	s.scores.Warm(members[:n])
+	s.Warm(members[:n])
+}
+
+// Warm brings into the processor's cache what looking up members will need.
+func (s *Set) Warm(members [][]byte) {
+	if s.scores != nil {
+		s.scores.Warm(members)
+	}
 }
 
 // Delete removes member and returns the score that it had.
