@@ -79,7 +79,7 @@ func TestWorkloadsCheckOut(t *testing.T) {
 		rounds: 1, duration: 20 * time.Millisecond, rate: 1000, conns: 2, backlogMB: 1,
 	}
 	for workloads, change := range map[string]func(*options){
-		"queue,list,pubsub,sale,job,multi-atomic,latency-steady,patterns-100,zpopmin-zadd-100": func(*options) {},
+		"queue,list,pubsub,sale,job,multi-atomic,latency-steady,patterns-100,zpopmin-zadd-100,go-redis-queue": func(*options) {},
 		"xadd-8k,queue,pubsub": func(o *options) { o.tls, o.resp3 = true, true },
 		"limit-xadd":           func(o *options) { o.servers = "answerer" },
 	} {

@@ -23,13 +23,13 @@ type contender struct {
 	verify   func(s *server, w *workload, ops int) error
 }
 
-const serverNames = `millrace, millrace-off, millrace-embedded, millrace-cluster, nats, answerer, and redis or valkey,
+const serverNames = `millrace, millrace-off, millrace-embedded, millrace-cluster, nats, answerer, answerer-off, and redis or valkey,
 then -off for no persistence or -replicated for two replicas and WAIT, then -threads for io-threads`
 
 func newContender(name string, o *options) (c *contender, err error) {
 	product, variant, _ := strings.Cut(name, "-")
 	c = &contender{
-		name: name, peer: product != "millrace", durable: !strings.HasPrefix(variant, "off") && name != "answerer",
+		name: name, peer: product != "millrace", durable: !strings.HasPrefix(variant, "off"),
 		start: (*server).startAlone, producer: (*load).respProducer, verify: (*server).checkReplies,
 	}
 	var path string
@@ -42,7 +42,7 @@ func newContender(name string, o *options) (c *contender, err error) {
 	case "millrace-embedded":
 		path, err = os.Executable()
 		c.argv = []string{hostEmbedded}
-	case "answerer":
+	case "answerer", "answerer-off":
 		path, err = os.Executable()
 		c.argv, c.start, c.verify = []string{hostAnswerer}, (*server).startAnswerer, (*server).checkNothing
 	case "nats":

@@ -3,8 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -14,28 +16,38 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// syncLoop writes the payload over old blocks and syncs it, again and again,
-// which is the least that a log can do.
-func syncLoop(s *server, w *workload) (_ []figure, err error) {
+// newSyncer returns a function that writes so many bytes over old blocks and
+// syncs them, which is the least that a log can do.
+func newSyncer(folder string) (func(bytes int) error, error) {
 	const fileBytes = 64 << 20
-	path := filepath.Join(s.folder, "synced")
-	if err := vfs.WriteFile(vfs.OS(), path, make([]byte, fileBytes)); err != nil {
+	path, text := filepath.Join(folder, "synced"), vfs.AlignedBuffer(fileBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(text) // it never fails
+	if err := vfs.WriteFile(vfs.OS(), path, text); err != nil {
 		return nil, err
 	}
 	f, err := vfs.OS().Open(path, vfs.Write|vfs.Direct)
-	if err != nil {
-		return nil, err
-	}
-	block := vfs.AlignedBuffer(min(fileBytes, (w.payload+vfs.BlockBytes-1)/vfs.BlockBytes*vfs.BlockBytes))
-	copy(block, letters(len(block)))
+	off := 0
+	return func(bytes int) error {
+		bytes = min(fileBytes, (bytes+vfs.BlockBytes-1)/vfs.BlockBytes*vfs.BlockBytes)
+		if bytes == 0 {
+			return nil
+		} else if off+bytes > fileBytes {
+			off = 0
+		}
+		_, err := f.WriteAt(text[:bytes], int64(off))
+		off += bytes
+		return cmp.Or(err, f.Sync())
+	}, err
+}
+
+func syncLoop(s *server, w *workload) ([]figure, error) {
+	sync, err := newSyncer(s.folder)
 	syncs, start := 0, time.Now()
 	for ; err == nil && time.Since(start) < s.duration; syncs++ {
-		if _, err = f.WriteAt(block, int64(syncs%(fileBytes/len(block))*len(block))); err == nil {
-			err = f.Sync()
-		}
+		err = sync(w.payload)
 	}
 	rate := float64(syncs) / time.Since(start).Seconds()
-	return []figure{{rate / 1000, "k syncs/s"}, {1e6 / rate, "µs each"}, {rate * float64(len(block)) / megabyte, "MB/s"}}, vfs.Close(f, err)
+	return []figure{{rate / 1000, "k syncs/s"}, {1e6 / rate, "µs each"}, {rate * float64(w.payload) / megabyte, "MB/s"}}, err
 }
 
 // readLimit returns how many bytes a second the disk gives of the server's

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func hostIfAsked() {
 	if os.Args[1] == hostEmbedded {
 		fmt.Fprintln(os.Stderr, embed(settings))
 	} else {
-		fmt.Fprintln(os.Stderr, answer(net.JoinHostPort(settings["bind"], settings["port"])))
+		fmt.Fprintln(os.Stderr, answer(settings))
 	}
 	os.Exit(1)
 }
@@ -50,9 +51,16 @@ func embed(settings map[string]string) error {
 }
 
 // answer replies to each request with an ID and does nothing else, which shows
-// what the kernel and the client allow.
-func answer(address string) error {
-	listener, err := net.Listen("tcp", address)
+// what the kernel and the client allow. Unless appendonly is no, it first syncs
+// as many bytes as it has read, once for all the clients that were ready.
+func answer(settings map[string]string) (err error) {
+	sync := func(int) error { return nil }
+	if settings["appendonly"] != "no" {
+		if sync, err = newSyncer(settings["dir"]); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(settings["bind"], settings["port"]))
 	if err != nil {
 		return err
 	}
@@ -60,6 +68,8 @@ func answer(address string) error {
 	if err != nil {
 		return err
 	}
+	var unsynced int
+	var owed []func() error
 	const reply = "$15\r\n1700000000000-0\r\n"
 	replies, sockets := bytes.Repeat([]byte(reply), readBytes/len("*1\r\n$1\r\nx\r\n")), make(chan net.Conn, 1024)
 	go func() {
@@ -71,6 +81,13 @@ func answer(address string) error {
 	for {
 		if len(sockets) == 0 {
 			if err := p.wait(); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+				return err
+			}
+			err := sync(unsynced)
+			for _, send := range owed {
+				err = cmp.Or(err, send())
+			}
+			if owed, unsynced = owed[:0], 0; err != nil {
 				return err
 			}
 			continue
@@ -85,7 +102,12 @@ func answer(address string) error {
 			if err != nil || n == 0 {
 				return used, err
 			}
-			return used, c.send(replies[:n*len(reply)])
+			send := func() error { return c.send(replies[:n*len(reply)]) }
+			if settings["appendonly"] == "no" {
+				return used, send()
+			}
+			owed, unsynced = append(owed, send), unsynced+used
+			return used, nil
 		}
 	}
 }

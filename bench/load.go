@@ -27,6 +27,7 @@ type load struct {
 	answered int
 	consumed int // popped, acknowledged or delivered
 	latency  histogram
+	lateness histogram // of paced sends, which no server can make up for
 
 	producers []*sender
 	held      []*sender // publishers that are too far ahead of the subscribers
@@ -246,6 +247,7 @@ func (l *load) pace() error {
 		if wait := due - l.now(); wait > 0 {
 			return l.wakeIn(wait)
 		}
+		l.lateness.add(l.now()-due, 1)
 		if err := l.produce(l.producers[l.sent/l.depth%len(l.producers)], due); err != nil {
 			return err
 		}

@@ -102,7 +102,7 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 		_, err := s.do(w.disturb)
 		disturbed <- err
 	}()
-	l.latency = histogram{}
+	l.latency, l.lateness = histogram{}, histogram{}
 	ops, start, ownCPU, serverCPU := l.progress(), l.now(), cpuSeconds(os.Getpid()), s.cpuSeconds()
 	duration, slowest := max(s.duration, w.atLeast), math.Inf(1)
 	parts := max(1, duration/time.Second)
@@ -124,6 +124,7 @@ func underLoad(s *server, w *workload) ([]figure, error) {
 	}
 	if w.rate > 0 {
 		figures[0], figures[2] = figures[2], figures[0]
+		figures = append(figures, figure{l.lateness.ms(0.99), "ms p99 late in sending"})
 	} else if parts >= 10 {
 		figures = append(figures, figure{slowest / 1000, "k/s in the slowest second"})
 	}

@@ -91,6 +91,7 @@ func groups() []group {
 		{"families", familyWorkloads()},
 		{"lua", luaWorkloads()},
 		{"features", featureWorkloads()},
+		{"clients", clientWorkloads()},
 		{"latency", latencyWorkloads()},
 		{"scale", scaleWorkloads()},
 		{"memory", memoryWorkloads()},

@@ -54,11 +54,14 @@ func multi() workload {
 
 func unpipelined(w *workload) { w.depth = 1 }
 
-func coreWorkloads() []workload {
-	sale := workload{
+func sale() workload {
+	return workload{
 		name: "sale", script: saleScript, setup: "SET stock:7 1000000000", op: "EVALSHA {sha} 0 7 u{seq} {seq}",
 		check: "XLEN stream.orders = {ops}; SCARD buyers:7 = {ops}",
 	}
+}
+
+func coreWorkloads() []workload {
 	keys := []repeated{{300_000, "SET k{seq} {val}"}}
 	return []workload{
 		xadd(),
@@ -69,8 +72,8 @@ func coreWorkloads() []workload {
 		{name: "list", op: "LPUSH l {val}", conns: 16, consume: "BRPOP l 0", consumers: 16, check: "LLEN l = 0"},
 		multi(),
 		{name: "pubsub", op: "PUBLISH c {val}", conns: 4, consume: "SUBSCRIBE c", consumers: 32, check: "PUBSUB CHANNELS = [c]"},
-		sale,
-		sale.with("sale-unpipelined", unpipelined),
+		sale(),
+		sale().with("sale-unpipelined", unpipelined),
 		{
 			name: "job", script: jobScript, op: `EVALSHA {sha} 2 id waiting {"priority":3,"attempts":5,"name":"resize"} {val}`, depth: 16,
 			check: "ZCARD waiting = {ops}",
@@ -201,11 +204,11 @@ func limitWorkloads() []workload {
 	var all []workload
 	for _, w := range coreWorkloads() {
 		if strings.HasPrefix(w.name, "xadd") {
-			all = append(all, w.with("limit-"+w.name, func(w *workload) { w.servers = "millrace,answerer" }))
+			all = append(all, w.with("limit-"+w.name, func(w *workload) { w.servers = "millrace,answerer,answerer-off" }))
 		}
 	}
 	for _, kilobytes := range []int{4, 64, 1024} {
-		all = append(all, workload{name: fmt.Sprint("limit-sync-", kilobytes, "k"), servers: "answerer", payload: kilobytes << 10, measure: syncLoop})
+		all = append(all, workload{name: fmt.Sprint("limit-sync-", kilobytes, "k"), servers: "answerer-off", payload: kilobytes << 10, measure: syncLoop})
 	}
 	return all
 }
