@@ -238,7 +238,7 @@ func TestWaitCountsDisks(t *testing.T) {
 	c.Must("SET", "k", "1")
 	c.Want(":2", "WAIT", "2", "0")
 	c.Want("[:1, :2]", "WAITAOF", "1", "2", "0")
-	c.Want(":2", "WAIT", "3", "20")
+	leader.await(":2", "WAIT", "3", "20") // until a round trip fits in the time, it vouches only for a majority
 	followers[0].dial().Want("-ERR WAIT cannot be used with replica instances.…", "WAIT", "0", "0")
 	followers[0].dial().Want("-ERR WAITAOF cannot be used with replica instances.…", "WAITAOF", "0", "0", "0")
 
