@@ -15,6 +15,7 @@ func FuzzRules(f *testing.F) {
 	f.Add("on,>p,~a*,%R~b?,&c[d],+@read,-get,+get|a", "ab")
 	f.Add("nopass,allkeys,(+set %W~x),(&*,+@all -config|get),+config,-@write", "x")
 	f.Add("reset,allchannels,+@all,clearselectors,#"+hash("p")+",<p", "")
+	f.Add("(&))", "")
 	table := command.NewTable(command.Family{Commands: []command.Spec{
 		{Name: "get", Arity: 2, Flags: command.ReadOnly, Keys: command.Key(command.RO | command.Reads)},
 		{Name: "set", Arity: 2, Flags: command.Write, Keys: command.Key(command.OW | command.Updates)},

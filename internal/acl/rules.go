@@ -57,6 +57,9 @@ func (r *Registry) applyToUser(u *User, rule string) error {
 	case rule[0] == '(':
 		s := r.blank("").Selectors[0]
 		for inner := range strings.FieldsSeq(rule[1 : len(rule)-1]) {
+			if strings.HasSuffix(inner, ")") { // it would end the selector when the user is read back
+				return errors.New("A rule inside a selector may not end with ')'; in a pattern, write [)]")
+			}
 			if err := r.applyToSelector(&s, inner); err != nil {
 				return err
 			}

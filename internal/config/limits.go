@@ -113,7 +113,7 @@ func (l *Limits) settings() []Setting {
 			Words: true, Value: Value{Get: l.Output.String, Set: l.Output.set},
 			Doc: "For each class of client: unsent output that closes it at once, and that closes it after so many seconds."},
 		{Name: "maxmemory-clients", Default: "0", Value: Value{Get: l.ClientBytes.String, Set: l.ClientBytes.set},
-			Doc: "Memory for all clients' buffers, past which the largest are closed: a size or a percentage of maxmemory. 0 is a quarter of RAM, and at least 2gb; no one reply or published message may take more than that."},
+			Doc: "Memory for all clients' buffers, past which the largest are closed: a size or a percentage of maxmemory. 0 is a quarter of RAM, and at least 2gb; no one reply or published message may take more than that, nor a command hold more than half of it from a backlog on disk."},
 		{Name: "tracking-table-max-keys", Default: "1000000", Value: integer(&l.TrackedKeys, 0, math.MaxInt),
 			Doc: "Most keys remembered for client-side caching; the excess is invalidated. 0 for no limit."},
 		{Name: "maxmemory", Default: "0", Value: size(&l.MaxMemoryBytes, 0),

@@ -115,10 +115,13 @@ func FuzzRecover(f *testing.F) {
 		}
 		must(t, vfs.WriteFile(o.FS, Segments.Name(0), segment))
 		records, _ := replay(o)
-		for i, r := range records {
-			if r.Index != uint64(i+1) || len(r.Payload) > len(segment) {
-				t.Fatalf("record %d has index %d and %d bytes", i+1, r.Index, len(r.Payload))
+		var last uint64
+		for _, r := range records {
+			supersedes := r.Term > 0 && 0 < r.Index && r.Index <= last
+			if r.Index != last+1 && !supersedes || len(r.Payload) > len(segment) {
+				t.Fatalf("record %d follows %d and has %d bytes", r.Index, last, len(r.Payload))
 			}
+			last = r.Index
 		}
 	})
 }
