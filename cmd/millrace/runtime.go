@@ -54,7 +54,7 @@ func returnMemory(n *node.Node) {
 	const quietBytes, quietCommands, leastBytes, leastShare = 1 << 20, 1000, 8 << 20, 16
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var last, lastCommands, returnedAt, peakData int64
-	for range time.Tick(time.Second) {
+	for range time.Tick(time.Second / 2) {
 		data, commands := n.Activity()
 		metrics.Read(samples)
 		allocated, live := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
