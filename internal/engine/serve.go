@@ -15,7 +15,7 @@ const (
 
 // Serve runs requests, which took up inputBytes, for c. If c cannot run them
 // yet it keeps copies, so the caller can go on reading and notice a hang-up.
-// othersWait says that the caller has more clients to read. Serve is called from
+// othersWait says that more clients wait for the caller alone. Serve is called from
 // outside the executor, and reports whether c is still open.
 func (e *Engine) Serve(c *Client, requests *resp.Requests, inputBytes int, othersWait bool) bool {
 	if e.gate.admit() != nil {

@@ -19,6 +19,8 @@ type loop struct {
 	engine *engine.Engine
 	epoll  int
 	stop   int // an eventfd
+	// alone is set if no other loop can run commands while this one sends.
+	alone bool
 
 	mu      sync.Mutex
 	sockets map[int32]*socket
@@ -33,13 +35,14 @@ type loops struct {
 func (s *Server) startLoops() {
 	// Commands run one at a time, so only so much reading can go on beside them.
 	const maxLoops = 4
-	for range min(max(1, min(runtime.NumCPU(), runtime.GOMAXPROCS(0))/2), maxLoops) {
+	count := min(max(1, min(runtime.NumCPU(), runtime.GOMAXPROCS(0))/2), maxLoops)
+	for range count {
 		l, err := newLoop(s.engine)
 		if err != nil {
 			s.engine.Logger.Warn("could not start an event loop", "error", err)
 			break
 		}
-		s.loops.all = append(s.loops.all, l)
+		l.alone, s.loops.all = count == 1, append(s.loops.all, l)
 		s.loops.running.Go(l.run)
 	}
 	// A long script holds up the loop that it was called from.
@@ -129,7 +132,7 @@ func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (overlaps, stop boo
 		s := l.sockets[event.Fd]
 		l.mu.Unlock()
 		if s != nil {
-			if requests := s.ready(event.Events, i < n-1); requests > unpipelined && n > 1 {
+			if requests := s.ready(event.Events, l.alone && i < n-1); requests > unpipelined && n > 1 {
 				pipelined, overlaps = pipelined+requests, true
 			}
 		}
