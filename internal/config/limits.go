@@ -60,8 +60,11 @@ func (l *Limits) Ceiling() int64 {
 	return max(l.MaxMemoryBytes, cmp.Or(l.MemoryLimit(), l.machineBytes)/100*85)
 }
 
-// BufferBudget returns the memory for all clients' buffers where ClientBytes sets none.
-func (l *Limits) BufferBudget() int64 { return l.Fit(max(2<<30, l.machineBytes/4)) }
+// BufferBudget returns the most that one reply may take, and all clients' buffers
+// where ClientBytes sets no bound.
+func (l *Limits) BufferBudget() int64 {
+	return max(l.Fit(max(2<<30, l.machineBytes/4)), l.ClientBytes.Of(l.MaxMemoryBytes))
+}
 
 // EvictionPolicy says which keys go when maxmemory is reached.
 type EvictionPolicy string

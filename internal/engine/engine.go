@@ -161,7 +161,7 @@ func (e *Engine) Config() *config.Config { return e.config.Load() }
 // SetConfig replaces the settings.
 func (e *Engine) SetConfig(cfg *config.Config) {
 	e.config.Store(cfg)
-	e.bufferBytes = max(cfg.BufferBudget(), cfg.ClientBytes.Of(cfg.MaxMemoryBytes))
+	e.bufferBytes = cfg.BufferBudget()
 	e.tx.Config, e.tx.Interest.Events = cfg, 0
 	if cfg.Events&config.EventChannels != 0 {
 		e.tx.Interest.Events = cfg.Events

@@ -75,7 +75,7 @@ func (tx *Tx) MaxHeldBytes() int {
 	if tx.nowMs == 0 {
 		return 0
 	}
-	return int(max(tx.Config.BufferBudget(), tx.Config.ClientBytes.Of(tx.Config.MaxMemoryBytes)) / 2)
+	return int(tx.Config.BufferBudget() / 2)
 }
 
 // CheckHolding refuses a command that would hold more than MaxHeldBytes.
