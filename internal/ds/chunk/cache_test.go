@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
 	"github.com/millrace-mq/millrace/internal/vfs/memfs"
@@ -77,6 +78,28 @@ func TestSequentialReadsAreBatchedBothWays(t *testing.T) {
 			t.Errorf("%d reads, or reads of other values", opens)
 		}
 	}
+}
+
+func TestReadingAheadGoesInStepsAndEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const ahead = maxAheadBytes / testBytes
+		disk := &countingFS{FS: memfs.New(1)}
+		k, chunks := NewCache(disk, "."), sealed(3*ahead)
+		checkpoint(t, k, chunks)
+		k.SetBudget(1<<30, 0)
+		for i, c := range chunks[:ahead] {
+			k.admit(c, &resident{data: contents(i)})
+		}
+		disk.opens.Store(0)
+		k.Prefetch(chunks[ahead])
+		synctest.Wait()
+		if opens, read := disk.opens.Load(), k.Stats().CachedBytes/testBytes-ahead; opens < maxAheadBytes/stepBytes || read != ahead {
+			t.Errorf("%d reads gave %d chunks", opens, read)
+		}
+		for i, c := range chunks {
+			wantContents(t, k, c, i)
+		}
+	})
 }
 
 func TestReplayingHistoryLeavesTheNewestInMemory(t *testing.T) {
