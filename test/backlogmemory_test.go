@@ -1,12 +1,15 @@
 package test
 
 import (
+	"bytes"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/millrace-mq/millrace/internal/servertest"
+	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
 const (
@@ -139,4 +142,59 @@ func TestABacklogIsTrimmedBehindStuckJobs(t *testing.T) {
 			})
 		}
 	}
+}
+
+// behindAStuckJob leaves the first item pending, and all others acknowledged.
+func behindAStuckJob(t *testing.T) *servertest.Node {
+	return outsizedBacklog(t, 1000, "XREADGROUP GROUP g c STREAMS s >", "XACK s g "+itemIDs(2, 1))
+}
+
+func TestATrimGetsThroughANodeThatItCannotHold(t *testing.T) {
+	t.Parallel()
+	c := behindAStuckJob(t).Dial()
+	c.Must("CONFIG", "SET", "stream-node-max-entries", "10000")
+	c.Want(":999", "XTRIM", "s", "MINID", "1001", "ACKED")
+	c.Want(`"2000-0"`, "XADD", "s", "MAXLEN", "3", "ACKED", "2000", "f", "v")
+	if got := strings.Join(idsOf(c.Must("XRANGE", "s", "-", "+")), " "); got != "1-0 1500-0 2000-0" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestATrimThatMeetsDamageCountsWhatItRemoved(t *testing.T) {
+	t.Parallel()
+	n := behindAStuckJob(t)
+	path, item := filepath.Join(n.Dial().Must("CONFIG", "GET", "dir").Elems[1].Text, chunkFiles.Name(1)), fmt.Appendf(nil, "%01000d", 1000)
+	data, err := vfs.ReadFile(n.Disk, path)
+	must(t, err)
+	must(t, vfs.WriteFile(n.Disk, path, bytes.ReplaceAll(data, item, make([]byte, len(item)))))
+	c := n.Dial()
+	for left, failed := outsizedItems, false; !failed; {
+		r := c.Do("XTRIM", "s", "MAXLEN", "0", "ACKED")
+		if failed = r.Failed(); failed && !strings.Contains(r.Text, "is damaged") || !failed && r.Int() == 0 {
+			t.Fatalf("got %s", r)
+		} else if !failed {
+			left -= r.Int()
+		}
+		c.Want(fmt.Sprint(":", left), "XLEN", "s")
+	}
+}
+
+func TestRedrivenJobsAreReadInPartsWithoutAcknowledgement(t *testing.T) {
+	t.Parallel()
+	nack := fmt.Sprintf("XNACK s g FATAL IDS %d %s", outsizedItems/5, itemIDs(1, 5))
+	c := outsizedBacklog(t, 1000, "XGROUP CONFIG s g DEADLETTER dead", "XREADGROUP GROUP g c STREAMS s >", nack, "XGROUP REDRIVE s g").Dial()
+	var ids []string
+	for len(ids) < outsizedItems/5 {
+		ids = append(ids, idsOf(c.Must("XREADGROUP", "GROUP", "g", "c", "NOACK", "STREAMS", "s", ">").Elems[0].Elems[1])...)
+	}
+	if got := strings.Join(ids, " "); got != itemIDs(1, 5) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDeletedJobsDoNotHideNewOnes(t *testing.T) {
+	t.Parallel()
+	c := outsizedBacklog(t, 1000, "XREADGROUP GROUP g c COUNT 1400 NOACK STREAMS s >", "XCLAIM s g c 0 "+itemIDs(1, 5)+" TIME 1 FORCE JUSTID",
+		"XDEL s "+itemIDs(1, 5), "XGROUP CONFIG s g REDELIVER 9999999").Dial()
+	c.Want(`[["s", [["1402-0", …]]]]`, "XREADGROUP", "GROUP", "g", "c", "COUNT", "1", "STREAMS", "s", ">")
 }

@@ -188,6 +188,9 @@ func (s *Stream) Get(id stream.ID) (stream.Entry, error) { return s.data.Get(&s.
 // Pin loads the entries with these IDs, so that nothing done to them can fail.
 func (s *Stream) Pin(ids []stream.ID) error { return s.data.Pin(&s.op, ids) }
 
+// Unpin lets go of all that has been loaded.
+func (s *Stream) Unpin() { s.op.Release() }
+
 // NextID returns the ID that the clock gives the next entry.
 func (s *Stream) NextID() (stream.ID, error) {
 	var last stream.ID
@@ -289,14 +292,16 @@ func (s *Stream) trim(t *stream.Trim, removal *stream.Removal) (int, error) {
 }
 
 // trimRest goes on with a trim that has removed n entries, a step at a time,
-// and returns the total.
+// and returns the total. It fails only if it has removed nothing.
 func (s *Stream) trimRest(t stream.Trim, from stream.ID, n int) (int, error) {
 	for limit := t.Limit; from != (stream.ID{}) && (limit == 0 || n < limit); {
 		s.op.Release()
 		t.From, t.Limit = from, max(limit-n, 0)
 		removal, err := s.data.PlanTrim(&s.op, &t)
-		if err != nil {
-			return n, err
+		if err != nil && n == 0 {
+			return 0, err
+		} else if err != nil {
+			break // the next trim meets the error
 		}
 		removed, _ := s.remove(&removal) // pinned
 		n, from = n+removed, removal.Rest

@@ -80,6 +80,7 @@ func (s *Stream) bury(g *stream.Group, due []stream.Pending) error {
 		e, bodyErr := s.Body(g, p.ID)
 		id, idErr := letters.NextID()
 		switch {
+		case errors.Is(bodyErr, stream.ErrLaden): // it is still due, so the next ring takes it
 		case bodyErr != nil:
 			err = bodyErr
 		case e.Pairs() == 0:

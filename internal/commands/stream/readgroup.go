@@ -93,8 +93,13 @@ type retaking struct {
 
 // findRetaken appends to f.entries what the policy makes due, then what CLAIM asks for.
 func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking, err error) {
-	limit := r.limit(s.View())
+	limit, noAck := r.limit(s.View()), r.noAck
 	take := func(p stream.Pending) (found bool) {
+		if noAck { // settling it needs its chunk, even if the group keeps its body
+			if err = s.Pin([]stream.ID{p.ID}); err != nil {
+				return false
+			}
+		}
 		var e stream.Entry
 		if e, err = s.Body(s.group, p.ID); e.Pairs() > 0 {
 			f.entries, t.pending = append(f.entries, e), append(t.pending, p)
@@ -109,11 +114,10 @@ func (f *family) findRetaken(s *source, r *readRequest, nowMs int64) (t retaking
 			break
 		}
 	}
-	if err = unlessLaden(err); r.noAck && err == nil {
+	if err = unlessLaden(err); noAck {
 		for _, p := range t.pending {
 			t.settled = append(t.settled, p.ID)
 		}
-		err = s.Pin(t.settled)
 	}
 	if t.redelivered = len(t.pending); err != nil || !r.claim || len(t.pending) == limit {
 		return t, err
@@ -152,6 +156,8 @@ func (f *family) deliver(tx *keyspace.Tx, s *source, r *readRequest, key []byte,
 	if r.claim || g.Earliest(stream.ByRedelivery) <= nowMs {
 		if t, err = f.findRetaken(s, r, nowMs); err != nil {
 			return err
+		} else if len(t.pending) == 0 {
+			s.Unpin() // or a search among deleted entries could leave no room for new ones
 		}
 	}
 	if g.LastID().Less(s.View().TopID()) {

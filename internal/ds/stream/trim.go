@@ -23,11 +23,14 @@ type Trim struct {
 
 // PlanTrim returns what t removes, and pins what Remove needs for that.
 func (s *Stream) PlanTrim(op *Op, t *Trim) (r Removal, err error) {
-	switch {
-	case s.length == 0 || t.satisfied(s.length, s.FirstID()):
+	if s.length == 0 || t.satisfied(s.length, s.FirstID()) {
 		return r, nil
+	}
+	maxHeldBytes := op.MaxHeldBytes
+	op.MaxHeldBytes = 0 // a trim is never refused: it goes in steps
+	switch {
 	case t.Approximate || t.Refs == OnlyAcked:
-		r, err = s.planByNode(op, t)
+		r, err = s.planByNode(op, t, maxHeldBytes)
 	case t.ByID:
 		r.Through, _ = t.MinID.Prev()
 	default:
@@ -36,6 +39,7 @@ func (s *Stream) PlanTrim(op *Op, t *Trim) (r Removal, err error) {
 	if err == nil {
 		_, _, err = s.cutAbove(op, r.Through)
 	}
+	op.MaxHeldBytes = maxHeldBytes
 	return r, err
 }
 
@@ -130,13 +134,16 @@ func (s *Stream) nodeIsBelow(op *Op, n *node, id ID) (bool, error) {
 	return top.Less(id), err
 }
 
-// trimShare is the part of Op.MaxHeldBytes that one step of a trim reads.
-const trimShare = 64
+// A step of a trim ends once it holds these parts of Op.MaxHeldBytes.
+const (
+	shareBetweenNodes = 64
+	shareWithinNode   = 2
+)
 
 // planByNode follows Redis: it takes nodes while all of a node could go, and
 // looks inside the next one unless a plain ~ allows it not to. Behind an entry
 // that it keeps it has to read every chunk, so it leaves the rest to a next step.
-func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
+func (s *Stream) planByNode(op *Op, t *Trim, maxHeldBytes int) (r Removal, err error) {
 	floor := MaxID()
 	if t.Refs == OnlyAcked {
 		floor = s.settledThrough()
@@ -152,15 +159,14 @@ func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 			return r, err
 		}
 	}
-	for start, whole := at, true; whole && at.segment < len(s.segments); {
+	start, paused := at, false
+	pause := func(share int) bool {
+		paused = maxHeldBytes > 0 && op.heldBytes > maxHeldBytes/share && at != start
+		return paused
+	}
+	for whole := true; whole && !paused && at.segment < len(s.segments); {
 		n := s.nodeAt(at, op.nodeEntries())
-		if t.Limit > 0 && removed+n.live > t.Limit {
-			break
-		}
-		if at != start && op.MaxHeldBytes > 0 && op.heldBytes > op.MaxHeldBytes/trimShare {
-			if r.Rest, err = s.idAt(op, at); err != nil {
-				return r, err
-			}
+		if t.Limit > 0 && removed+n.live > t.Limit || pause(shareBetweenNodes) {
 			break
 		}
 		if whole = s.length-removed-n.live >= t.MaxLen; t.ByID {
@@ -175,7 +181,7 @@ func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 		if t.Refs == KeepRefs {
 			break
 		}
-		for ; at != n.next; at = s.after(at) {
+		for ; at != n.next && !pause(shareWithinNode); at = s.after(at) {
 			id, err := s.idAt(op, at)
 			if err != nil {
 				return r, err
@@ -199,7 +205,10 @@ func (s *Stream) planByNode(op *Op, t *Trim) (r Removal, err error) {
 			removed++
 		}
 	}
-	if removed > len(r.IDs) {
+	if paused {
+		r.Rest, err = s.idAt(op, at)
+	}
+	if err == nil && removed > len(r.IDs) {
 		r.Through, err = s.idAt(op, prefix)
 	}
 	return r, err
