@@ -10,12 +10,15 @@ import (
 	"github.com/millrace-mq/millrace/internal/command"
 	"github.com/millrace-mq/millrace/internal/commands/hash"
 	"github.com/millrace-mq/millrace/internal/commands/list"
+	"github.com/millrace-mq/millrace/internal/commands/set"
 	"github.com/millrace-mq/millrace/internal/commands/str"
 	"github.com/millrace-mq/millrace/internal/commands/stream"
+	"github.com/millrace-mq/millrace/internal/commands/zset"
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/engine"
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
+	"github.com/millrace-mq/millrace/internal/script"
 )
 
 // nowhere is a connection and a log that cost nothing.
@@ -32,14 +35,15 @@ const depth = 32
 
 func hotPaths() []string {
 	return []string{"XADD s * f VALUE", "MULTI;INCR n;XADD s * f VALUE;EXEC", "LPUSH l VALUE;BRPOP l 0", "SET k VALUE;GET k", "HSET h f VALUE",
-		"XADD q * f VALUE;XREADGROUP GROUP g c COUNT 1 STREAMS q >;XACK q g 1-1"}
+		"XADD q * f VALUE;XREADGROUP GROUP g c COUNT 1 STREAMS q >;XACK q g 1-1", "ZADD z 1 VALUE", "PUBLISH c VALUE"}
 }
 
 // pipeline returns a function that takes commands, depth times over, from bytes to replies.
 func pipeline(tb testing.TB, commands string) func() {
 	e := engine.New(keyspace.New(config.Default(), 1), clock.System(), slog.New(slog.DiscardHandler))
 	table := command.NewTable(command.Family{
-		Commands: slices.Concat(stream.Commands(), list.Commands(), str.Commands(), hash.Commands(), e.TransactionCommands()),
+		Commands: slices.Concat(stream.Commands(), list.Commands(), str.Commands(), hash.Commands(), set.Commands(), zset.Commands(),
+			e.TransactionCommands(), e.PubSubCommands(), script.New(e).Commands()),
 	})
 	if err := e.Start(table, nowhere{}, nil); err != nil {
 		tb.Fatal(err)
@@ -79,6 +83,13 @@ func TestHotPathsDoNotAllocateForEachCommand(t *testing.T) {
 		if allocs := testing.AllocsPerRun(200, pipeline(t, commands)); allocs > depth/4 {
 			t.Errorf("%s: %v allocations for %d", commands, allocs, depth)
 		}
+	}
+}
+
+func TestAScriptAllocatesOnlyToUndoItsXADD(t *testing.T) {
+	const sale = "EVAL redis.call('incrby','n',-1)redis.call('sadd','b',ARGV[1])return(redis.call('xadd','s','*','f',ARGV[1])) 0 VALUE"
+	if allocs := testing.AllocsPerRun(200, pipeline(t, sale)); allocs > depth+depth/4 {
+		t.Errorf("%v allocations for %d", allocs, depth)
 	}
 }
 

@@ -136,15 +136,20 @@ func (e *Engine) publish(s scope) command.Handler {
 		if err := tx.Publish(args[1], args[2], s == shards, cmp.Or(e.Full(), e.DiskFull())); err != nil {
 			return err
 		}
-		n := len(e.topics[s].Subscribers(args[1]))
-		if s == channels {
-			for topic := range e.topics[patterns].Matching(args[1]) {
-				n += len(topic.Subscribers)
-			}
-		}
-		w.Count(n)
+		w.Count(e.audience(s, args[1]))
 		return nil
 	}
+}
+
+// audience counts the subscriptions that a message on channel reaches.
+func (e *Engine) audience(s scope, channel []byte) int {
+	n := len(e.topics[s].Subscribers(channel))
+	if s == channels {
+		for topic := range e.topics[patterns].Matching(channel) {
+			n += len(topic.Subscribers)
+		}
+	}
+	return n
 }
 
 // Announce sends a message to this node's own subscribers. It is called from
