@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"slices"
@@ -37,25 +38,80 @@ func dumpOf(t testing.TB, tx *keyspace.Tx) (all []byte) {
 	return all
 }
 
+// workedKeyspace returns what random calls of a family leave, and those calls as lines of text.
+func workedKeyspace(table *command.Table, cfg *config.Config, family gen.Family) (tx *keyspace.Tx, lines [][]byte) {
+	tx = tinyKeyspace(cfg)
+	g := gen.New(family, 1, gen.MillraceOnly)
+	for range 80 {
+		for _, call := range g.Next().Commands {
+			var line []byte
+			for _, arg := range call {
+				line = append(resp.AppendQuoted(line, []byte(arg)), ' ')
+			}
+			if ran, _ := runOnKeys(table, tx, line, new(resp.Writer)); ran { // many calls are wrong on purpose
+				lines = append(lines, line)
+			}
+		}
+	}
+	return tx, lines
+}
+
+// runOnKeys runs a line with no server around it, if it calls a command that needs only keys.
+func runOnKeys(table *command.Table, tx *keyspace.Tx, line []byte, w *resp.Writer) (ran bool, err error) {
+	args, _ := resp.SplitWords(line)
+	if len(args) == 0 {
+		return false, nil
+	}
+	spec, err := table.Find(args)
+	if err != nil || spec.Keys == nil || !spec.Flags.Has(command.Write|command.ReadOnly) || spec.IsScripting() || spec.Family == "server" {
+		return false, nil
+	}
+	tx.Mode.Write = spec.Flags.Has(command.Write)
+	defer tx.EndCommand()
+	return true, spec.Handler(tx, args, w)
+}
+
+// FuzzArguments runs lines of text on a small keyspace, far faster than
+// FuzzCommands. Each gets an error or one well-formed reply, and what is logged replays.
+func FuzzArguments(f *testing.F) {
+	table, cfg := node.Table(), config.Default()
+	cfg.BulkBytes = 64 << 10
+	var bases [][]byte
+	for i, family := range gen.Families() {
+		tx, lines := workedKeyspace(table, cfg, family)
+		bases = append(bases, dumpOf(f, tx))
+		for some := range slices.Chunk(lines, 4) {
+			f.Add(uint8(i), bytes.Join(some, []byte("\n")))
+		}
+	}
+	f.Fuzz(func(t *testing.T, base uint8, text []byte) {
+		live, replayed := tinyKeyspace(cfg), tinyKeyspace(cfg)
+		if effects := bases[int(base)%len(bases)]; errors.Join(live.Replay(effects), replayed.Replay(effects)) != nil {
+			t.Fatal("the base does not load")
+		}
+		for line := range bytes.Lines(text) {
+			w := resp.Writer{RESP3: len(line)%2 == 0, MaxBytes: 1 << 20}
+			if ran, err := runOnKeys(table, live, line, &w); ran && err == nil && !w.Overflowed() {
+				in := bufio.NewReader(bytes.NewReader(w.Bytes()))
+				_, err := resp.ReadReply(in)
+				if _, end := in.ReadByte(); err != nil || end == nil {
+					t.Fatalf("%q got %.300q: %v", line, w.Bytes(), err)
+				}
+			}
+			if err := replayed.Replay(live.TakeEffects()); err != nil || replayed.Len() != live.Len() {
+				t.Fatalf("%q left %d keys, and its replay %d: %v", line, live.Len(), replayed.Len(), err)
+			}
+		}
+	})
+}
+
 // FuzzEffects replays what a log record or a checkpoint holds inside its
 // checksum. Whatever is there, the outcome is data or an error, and a piece of
 // the real thing is data.
 func FuzzEffects(f *testing.F) {
 	table, cfg := node.Table(), config.Default()
 	for _, family := range gen.Families() {
-		tx, g := tinyKeyspace(cfg), gen.New(family, 1, gen.MillraceOnly)
-		for range 80 {
-			for _, call := range g.Next().Commands {
-				var args [][]byte
-				for _, arg := range call {
-					args = append(args, []byte(arg))
-				}
-				if spec, err := table.Find(args); err == nil && spec.Flags.Has(command.Write) && spec.Keys != nil {
-					_ = spec.Handler(tx, args, new(resp.Writer)) // many calls are wrong on purpose
-					tx.EndCommand()
-				}
-			}
-		}
+		tx, _ := workedKeyspace(table, cfg, family)
 		for _, effects := range [][]byte{bytes.Clone(tx.TakeEffects()), dumpOf(f, tx)} {
 			if err := tinyKeyspace(cfg).Replay(effects); err != nil {
 				f.Fatal(err)
