@@ -70,8 +70,11 @@ func (k *Cache) Peek(c *Chunk) ([]byte, bool) {
 		return nil, false
 	}
 	if r.ahead.Load() != nil {
-		if next := r.ahead.Swap(nil); next != nil {
-			go k.Prefetch(next)
+		if s := r.ahead.Swap(nil); s != nil {
+			go func() {
+				<-s.after
+				k.Prefetch(s.next)
+			}()
 		}
 	}
 	return r.data, true

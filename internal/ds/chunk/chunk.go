@@ -26,7 +26,14 @@ type Chunk struct {
 type resident struct {
 	data []byte
 	// ahead, if set, is to be fetched once a reader gets this far.
-	ahead atomic.Pointer[Chunk]
+	ahead atomic.Pointer[sequel]
+}
+
+// A sequel is the chunk beyond a window that is being read.
+type sequel struct {
+	next *Chunk
+	// after is closed once the window is in memory, which sizes the next.
+	after chan struct{}
 }
 
 // Seal makes a chunk of data, which the caller must not write to again.

@@ -38,9 +38,14 @@ func (k *Cache) fetch(s *slot) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if first.ahead.Store(next); len(rest) > 0 {
-		go k.readSteps(rest)
+	read := make(chan struct{})
+	if next != nil {
+		first.ahead.Store(&sequel{next, read})
 	}
+	go func() {
+		defer close(read)
+		k.readSteps(rest)
+	}()
 	return first.data, nil
 }
 
