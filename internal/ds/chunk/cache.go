@@ -16,13 +16,15 @@ import (
 // history cannot push them out.
 type Cache struct {
 	folder
-	buffers   sync.Pool // of *readBuffer
+	buffers   sync.Pool     // of *readBuffer
+	reads     chan struct{} // holds one for each in progress
 	readBytes atomic.Int64
 
 	mu            sync.Mutex
 	capacity      int64
 	unspilled     int64
 	spilled, read fifo
+	stepEnded     sync.Cond
 }
 
 // readShare is the part of the cache that chunks read back can always have.
@@ -30,7 +32,9 @@ const readShare = 4
 
 // NewCache returns a cache of the chunk files in dir, with no budget yet.
 func NewCache(fs vfs.FS, dir string) *Cache {
-	return &Cache{folder: folder{fs: fs, dir: dir, files: map[int64]*file{}}}
+	k := &Cache{folder: folder{fs: fs, dir: dir, files: map[int64]*file{}}, reads: make(chan struct{}, maxReads)}
+	k.stepEnded.L = &k.mu
+	return k
 }
 
 // SetBudget bounds the memory for chunks, give or take the last one read. Up to
@@ -70,11 +74,8 @@ func (k *Cache) Peek(c *Chunk) ([]byte, bool) {
 		return nil, false
 	}
 	if r.ahead.Load() != nil {
-		if s := r.ahead.Swap(nil); s != nil {
-			go func() {
-				<-s.after
-				k.Prefetch(s.next)
-			}()
+		if next := r.ahead.Swap(nil); next != nil {
+			go k.Prefetch(next)
 		}
 	}
 	return r.data, true

@@ -26,14 +26,7 @@ type Chunk struct {
 type resident struct {
 	data []byte
 	// ahead, if set, is to be fetched once a reader gets this far.
-	ahead atomic.Pointer[sequel]
-}
-
-// A sequel is the chunk beyond a window that is being read.
-type sequel struct {
-	next *Chunk
-	// after is closed once the window is in memory, which sizes the next.
-	after chan struct{}
+	ahead atomic.Pointer[Chunk]
 }
 
 // Seal makes a chunk of data, which the caller must not write to again.

@@ -8,7 +8,6 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/millrace-mq/millrace/internal/vfs"
@@ -32,8 +31,7 @@ type Ref struct {
 type file struct {
 	File
 	// slots is in order of offset, and fixed before any chunk is read from the file.
-	slots   []*slot
-	reading sync.Mutex // so that readers of one chunk share one read
+	slots []*slot
 
 	named   bool  // by the last durable checkpoint
 	moving  bool  // the running checkpoint is emptying it
@@ -48,6 +46,7 @@ type slot struct {
 	offset, index   uint32
 	checksum, value uint32
 	countedBy       int64 // the last spill to have met it
+	claimed         bool  // it is being read; guarded by Cache.mu
 }
 
 func (s *slot) ref() Ref {

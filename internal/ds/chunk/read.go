@@ -15,6 +15,8 @@ const (
 	maxAheadBytes = 4 << 20
 	// stepBytes bounds one read of several chunks, since the log waits behind it.
 	stepBytes = 512 << 10
+	// maxReads bounds the threads, descriptors and buffers that cold readers take.
+	maxReads = 8
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -22,47 +24,47 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type readBuffer [stepBytes + 2*vfs.BlockBytes]byte
 
 // fetch reads s's chunk, and in the background those that its reader is likely
-// to want next.
+// to want next. Readers of one chunk share one read.
 func (k *Cache) fetch(s *slot) ([]byte, error) {
-	s.file.reading.Lock()
-	defer s.file.reading.Unlock()
+	k.mu.Lock()
+	for s.claimed {
+		k.stepEnded.Wait()
+	}
 	if r := s.chunk.memory.Load(); r != nil {
+		k.mu.Unlock()
 		return r.data, nil
 	}
-	k.mu.Lock()
-	limit := min(maxAheadBytes, k.capacity/(4*readShare))
+	window, next := s.window(min(maxAheadBytes, k.capacity/(4*readShare)))
+	for _, w := range window {
+		w.claimed = true
+	}
 	k.mu.Unlock()
-	window, next := s.window(limit)
+
 	step, rest := cutStep(window)
-	first, err := k.readStep(step)
-	if err != nil {
-		return nil, err
+	data, err := k.readStep(step, next)
+	if len(rest) > 0 {
+		go k.readSteps(rest)
 	}
-	read := make(chan struct{})
-	if next != nil {
-		first.ahead.Store(&sequel{next, read})
-	}
-	go func() {
-		defer close(read)
-		k.readSteps(rest)
-	}()
-	return first.data, nil
+	return data, err
 }
 
 // readSteps leaves any failure for Load to report.
 func (k *Cache) readSteps(window []*slot) {
 	for len(window) > 0 {
 		var step []*slot
-		reading := &window[0].file.reading
-		reading.Lock()
-		if window[0].chunk.Resident() > 0 {
-			window = window[1:]
-		} else {
-			step, window = cutStep(window)
-			_, _ = k.readStep(step)
-		}
-		reading.Unlock()
+		step, window = cutStep(window)
+		_, _ = k.readStep(step, nil)
 	}
+}
+
+func (k *Cache) endStep(step []*slot) {
+	<-k.reads
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, s := range step {
+		s.claimed = false
+	}
+	k.stepEnded.Broadcast()
 }
 
 func cutStep(window []*slot) (step, rest []*slot) {
@@ -74,8 +76,11 @@ func cutStep(window []*slot) (step, rest []*slot) {
 	return window, nil
 }
 
-// readStep reads neighbouring chunks at once, and returns the first.
-func (k *Cache) readStep(window []*slot) (first *resident, _ error) {
+// readStep reads neighbouring chunks at once, and returns the first, whose use
+// will set off the reading of next.
+func (k *Cache) readStep(window []*slot, next *Chunk) (first []byte, _ error) {
+	k.reads <- struct{}{}
+	defer k.endStep(window)
 	s := window[0]
 	from, to := s.span(window[len(window)-1])
 	from, to = from/vfs.BlockBytes*vfs.BlockBytes, (to+vfs.BlockBytes-1)/vfs.BlockBytes*vfs.BlockBytes
@@ -103,7 +108,8 @@ func (k *Cache) readStep(window []*slot) (first *resident, _ error) {
 		}
 		r := &resident{data: bytes.Clone(buf[start-from : end-from])}
 		if w == s {
-			first = r
+			first = r.data
+			r.ahead.Store(next)
 		}
 		k.admit(w.chunk, r)
 	}
@@ -145,7 +151,7 @@ func (s *slot) window(limit int64) (window []*slot, next *Chunk) {
 		step, behind = -1, after
 	}
 	window = []*slot{s}
-	for w := s.neighbour(step); behind > 0 && w != nil && w.chunk.Resident() == 0; w = w.neighbour(step) {
+	for w := s.neighbour(step); behind > 0 && w != nil && !w.atHand(); w = w.neighbour(step) {
 		if from, to := s.span(w); to-from > min(2*behind, limit) {
 			if len(window) > 1 {
 				next = w.chunk
@@ -157,8 +163,11 @@ func (s *slot) window(limit int64) (window []*slot, next *Chunk) {
 	return window, next
 }
 
+// atHand reports whether s's chunk is in memory or on its way there.
+func (s *slot) atHand() bool { return s.claimed || s.chunk.Resident() > 0 }
+
 func (s *slot) residentBeside(step int, limit int64) (bytes int64) {
-	for s = s.neighbour(step); s != nil && bytes < limit && s.chunk.Resident() > 0; s = s.neighbour(step) {
+	for s = s.neighbour(step); s != nil && bytes < limit && s.atHand(); s = s.neighbour(step) {
 		bytes += int64(s.chunk.size)
 	}
 	return bytes
