@@ -33,7 +33,7 @@ func TestAStoppingServerHangsUpWithoutAnError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer conn.Close() //nolint:errcheck // The server has hung up.
 	if got, err := io.ReadAll(conn); len(got) > 0 || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
