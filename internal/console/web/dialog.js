@@ -57,5 +57,7 @@ export const dismiss = () => render(null, dialogPlace);
 // dialog stays, with what was typed.
 export function ask(dialog) {
   dismiss();
-  render(html`<${Dialog} ...${dialog} onClose=${dismiss} />`, dialogPlace);
+  // A dialog hears of its closing a frame later, when another may have its place.
+  const onClose = event => event.target.isConnected && dismiss();
+  render(html`<${Dialog} ...${dialog} onClose=${onClose} />`, dialogPlace);
 }
