@@ -64,7 +64,7 @@ func (d *driver) run(step gen.Step) []event {
 		d.note(step.Conn, "CLOSE")
 		d.close(step.Conn)
 		delete(d.waiters, step.Conn)
-		d.settle()
+		servertest.Eventually(d.t, "the server to see a client leave", d.allBlocked)
 	}
 	var commands [][]string
 	for _, args := range step.Commands {
@@ -124,10 +124,14 @@ func (d *driver) settle() []event {
 			default:
 			}
 		}
-		return before == 0 || d.control().Info("clients", "blocked_clients") == strconv.Itoa(len(d.waiters))
+		return before == 0 || d.allBlocked()
 	})
 	slices.SortStableFunc(events, func(a, b event) int { return strings.Compare(a.conn, b.conn) })
 	return events
+}
+
+func (d *driver) allBlocked() bool {
+	return d.control().Info("clients", "blocked_clients") == strconv.Itoa(len(d.waiters))
 }
 
 // drain reads all that a subscriber has been sent.
