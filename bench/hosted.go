@@ -54,8 +54,9 @@ func embed(settings map[string]string) error {
 // what the kernel and the client allow. Unless appendonly is no, it first syncs
 // as many bytes as it has read, once for all the clients that were ready.
 func answer(settings map[string]string) (err error) {
+	durable := settings["appendonly"] != "no"
 	sync := func(int) error { return nil }
-	if settings["appendonly"] != "no" {
+	if durable {
 		if sync, err = newSyncer(settings["dir"]); err != nil {
 			return err
 		}
@@ -103,7 +104,7 @@ func answer(settings map[string]string) (err error) {
 				return used, err
 			}
 			send := func() error { return c.send(replies[:n*len(reply)]) }
-			if settings["appendonly"] == "no" {
+			if !durable {
 				return used, send()
 			}
 			owed, unsynced = append(owed, send), unsynced+used

@@ -9,21 +9,18 @@ import (
 	"github.com/millrace-mq/millrace/internal/config"
 	"github.com/millrace-mq/millrace/internal/node"
 	"github.com/millrace-mq/millrace/internal/rdb"
+	"github.com/millrace-mq/millrace/internal/resp"
 	"github.com/millrace-mq/millrace/internal/servertest"
 	"github.com/millrace-mq/millrace/internal/vfs"
 )
 
 // logOf returns a folder with these commands, as Redis or Valkey logs them.
 func logOf(commands string) files {
-	var log []byte
+	var log resp.Writer
 	for line := range strings.Lines(strings.TrimSpace(commands)) {
-		args := strings.Fields(line)
-		log = fmt.Appendf(log, "*%d\r\n", len(args))
-		for _, arg := range args {
-			log = fmt.Appendf(log, "$%d\r\n%s\r\n", len(arg), arg)
-		}
+		log.BulkStrings(strings.Fields(line)...)
 	}
-	return files{"appendonly.aof": log}
+	return files{"appendonly.aof": log.Bytes()}
 }
 
 func TestImportsWhatOnlyALogMaySay(t *testing.T) {
