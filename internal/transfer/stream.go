@@ -51,23 +51,12 @@ func (w *writer) stream(k rdb.Key) error {
 }
 
 // eachEntry visits a stream's entries, a few in memory at a time, while visit returns true.
-func eachEntry(s *keyspace.Stream, visit func(id stream.ID, fields [][]byte) bool) (err error) {
-	var last stream.ID
+func eachEntry(s *keyspace.Stream, visit func(id stream.ID, fields [][]byte) bool) error {
 	var fields [][]byte
-	for done, step, more := 0, 1, true; more && err == nil && done < s.View().Len(); {
-		from, _ := last.Next()
-		size := 0
-		err = s.Each(from, stream.MaxID(), false, step, func(e *stream.Entry) bool {
-			last, fields = e.ID, e.AppendTo(fields[:0])
-			for _, f := range fields {
-				size += len(f)
-			}
-			more = visit(e.ID, fields)
-			return more
-		})
-		done, step = done+step, nextStep(step, size)
-	}
-	return err
+	return s.Each(stream.ID{}, stream.MaxID(), false, stream.All, func(e *stream.Entry) bool {
+		fields = e.AppendTo(fields[:0])
+		return visit(e.ID, fields)
+	})
 }
 
 func pendingOf[T any](g *stream.Group, holder *stream.Consumer, n int, convert func(stream.Pending) T) rdb.Seq[T] {

@@ -161,7 +161,7 @@ func (w *writer) text(k rdb.Key) error {
 	return err
 }
 
-// nextStep returns how many items of a list or stream to load at once, given
+// nextStep returns how many items of a list to load at once, given
 // the last step and its size. It grows slowly, as the next items may be larger.
 func nextStep(items, bytes int) int {
 	const mostItems, mostBytes = 256, 1 << 20
