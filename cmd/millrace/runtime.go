@@ -18,7 +18,6 @@ func tuneRuntime(cfg *config.Config) {
 	if bytes, err := memlimit.FromCgroup(); err == nil {
 		cfg.ContainerBytes = int64(bytes)
 	}
-	preferHugePages()
 	if limit := cfg.MemoryLimit(); limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit / 100 * 85)
 	}
