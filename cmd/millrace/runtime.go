@@ -35,14 +35,16 @@ func tuneRuntime(cfg *config.Config) {
 // paceCollector sets how far the heap may grow before the next collection. Go's
 // own rule, doubling, would collect a small server every few megabytes, and
 // double the memory of a large one, whose packed data costs nothing to mark. So
-// only the part that holds pointers may double.
+// it may grow by what marking costs: the part that holds pointers, and a cache
+// miss for each object.
 func paceCollector(struct{}) {
-	const floorBytes, leastShare = 48 << 20, 5
+	const floorBytes, leastShare, missBytes = 48 << 20, 5, 128
 	const smallestHeapBytes = 4 << 20 // Go counts a heap as at least this large
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/heap/objects:objects"}}
 	metrics.Read(samples)
 	live := max(samples[0].Value.Uint64(), smallestHeapBytes)
-	growth := max(floorBytes, live/leastShare, min(live, samples[1].Value.Uint64()))
+	marking := samples[1].Value.Uint64() + missBytes*samples[2].Value.Uint64()
+	growth := max(floorBytes, live/leastShare, min(live, marking))
 	debug.SetGCPercent(int(100 * growth / live))
 	runtime.AddCleanup(new(*byte), paceCollector, struct{}{}) // runs after the next collection
 }
