@@ -113,20 +113,21 @@ func (l *loop) run() {
 // poll serves the sockets that are ready, and reports whether their commits are
 // best left to another goroutine.
 //
-// Committing some pipelines while the next are read keeps both the disk and the
-// executor busy. But with a request or two from each client there is little to
-// overlap, and many small syncs and wake-ups cost more than one sync here.
+// Committing half of the pipelines while the rest are read keeps both the disk and
+// the executor busy; more commits only take time from the executor. But with a
+// request or two from each client there is little to overlap, and many small syncs
+// and wake-ups cost more than one sync here.
 func (l *loop) poll(events []unix.EpollEvent, timeoutMs int) (overlaps, stop bool) {
 	n, err := unix.EpollWait(l.epoll, events, timeoutMs)
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		panic("server: epoll_wait: " + err.Error())
 	}
-	const unpipelined, pipelinedPerFlush = 2, 48
-	pipelined := 0
+	const unpipelined, worthCommitting = 2, 48
+	pipelined, flushed := 0, false
 	for i, event := range events[:max(n, 0)] {
-		if pipelined >= pipelinedPerFlush {
+		if i >= n/2 && pipelined >= worthCommitting && !flushed {
 			l.engine.Flush(false)
-			pipelined = 0
+			flushed = true
 		}
 		l.mu.Lock()
 		s := l.sockets[event.Fd]
