@@ -77,7 +77,7 @@ func (tx *Tx) openHash(key []byte, only [][]byte, step int) (Hash, error) {
 		return Hash{key: key, stored: r.Value, deadlineMs: r.DeadlineMs}, err
 	}
 	h := Hash{key: key, v: use(tx, key, r.Ref.(*hashValue))}
-	if tx.isExpired(h.v.fields.NextDeadline()) {
+	if tx.opened(key, h.v.fields.Len()); tx.isExpired(h.v.fields.NextDeadline()) {
 		tx.expireOnAccess(&h, only, step)
 	}
 	return h, nil

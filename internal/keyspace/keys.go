@@ -202,26 +202,6 @@ func (tx *Tx) RandomKey() ([]byte, bool) {
 	return nil, false
 }
 
-// Warm fetches into the processor's cache what looking keys up will need.
-func (tx *Tx) Warm(keys [][]byte) { tx.db.keys.Warm(keys) }
-
-// A tabled value keeps its members in a table.
-type tabled interface{ warm(members [][]byte) }
-
-func (v *setValue) warm(members [][]byte)  { v.members.Warm(members) }
-func (v *hashValue) warm(members [][]byte) { v.fields.Warm(members) }
-func (v *zsetValue) warm(members [][]byte) { v.set.Warm(members) }
-
-// WarmMembers is Warm for members of the collection at key. It calls members
-// only if that is large.
-func (tx *Tx) WarmMembers(key []byte, members func(Kind) [][]byte) {
-	const cachedBytes = 512 << 10
-	r, _ := tx.db.keys.Get(key)
-	if v, ok := r.Ref.(tabled); ok && r.Ref.bytes() > cachedBytes {
-		v.warm(members(r.Ref.kind()))
-	}
-}
-
 // MeanTTLMs estimates, from a sample, how long the keys that expire have left.
 func (tx *Tx) MeanTTLMs() int64 {
 	const sample = 1000

@@ -97,7 +97,9 @@ type Set struct {
 // Set returns the set at key.
 func (tx *Tx) Set(key []byte) (Set, error) {
 	v, err := open[*setValue](tx, key, KindSet)
-	return Set{key, v}, err
+	s := Set{key, v}
+	tx.opened(key, s.Len())
+	return s, err
 }
 
 // Len returns the number of members.

@@ -60,6 +60,7 @@ type Tx struct {
 	replaced     Kind // what Replace removed, until the key is created again
 
 	unmeasured []value
+	lastLarge  []byte // a key
 
 	// generation counts snapshots. A value from an earlier one may be shared.
 	generation uint32

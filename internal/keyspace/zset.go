@@ -58,6 +58,7 @@ func (tx *Tx) ZSet(key []byte) (ZSet, error) {
 	v, err := open[*zsetValue](tx, key, KindZSet)
 	if v != nil {
 		z.hold(v)
+		tx.opened(key, v.set.Len())
 	}
 	return z, err
 }
