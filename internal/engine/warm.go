@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/millrace-mq/millrace/internal/keyspace"
 	"github.com/millrace-mq/millrace/internal/resp"
@@ -32,7 +33,7 @@ func (e *Engine) warm(c *Client, requests *resp.Requests) {
 		}
 	}
 	if e.tx.Len() >= manyKeys {
-		e.tx.Warm(e.column(requests, keyAt))
+		e.tx.Warm(slices.CompactFunc(e.column(requests, keyAt), bytes.Equal))
 	}
 	clear(e.warming[:min(n, cap(e.warming))])
 }

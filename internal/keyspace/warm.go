@@ -1,10 +1,37 @@
 package keyspace
 
+import (
+	"runtime"
+
+	"github.com/millrace-mq/millrace/internal/ds/stream"
+)
+
 // cachedMembers is how large a collection may be and still stay in the processor's cache.
 const cachedMembers = 10_000
 
-// Warm fetches into the processor's cache what looking keys up will need.
-func (tx *Tx) Warm(keys [][]byte) { tx.db.keys.Warm(keys) }
+// Warm fetches into the processor's cache what opening keys will need.
+func (tx *Tx) Warm(keys [][]byte) {
+	const batchSize = 32
+	var batch [batchSize]value
+	for ; len(keys) > 0; keys = keys[min(len(keys), batchSize):] {
+		warmValues(tx.db.keys.WarmRefs(keys[:min(len(keys), batchSize)], batch[:0]))
+	}
+}
+
+func warmValues(values []value) {
+	sum := 0
+	for _, v := range values {
+		sum += int(v.header().generation)
+	}
+	for step := range stream.WarmSteps {
+		for _, v := range values {
+			if s, ok := v.(*streamValue); ok {
+				sum += s.data.Warm(step)
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
+}
 
 // A tabled value keeps its members in a table.
 type tabled interface{ warm(members [][]byte) }

@@ -108,6 +108,9 @@ func texts(entries []Entry) (out []string) {
 
 func (m *entryModel) check(t *testing.T, s *Stream, from, to ID, limit int) {
 	t.Helper()
+	for step := range WarmSteps {
+		s.Warm(step) // it indexes the tail, in whatever state that is
+	}
 	var want []string
 	var bytes int64
 	live := liveOf(m.nodes...)
