@@ -35,7 +35,7 @@ func tuneRuntime(cfg *config.Config) {
 // paceCollector sets how far the heap may grow before the next collection. Go's
 // own rule, doubling, would collect a small server every few megabytes, and
 // double the memory of a large one, whose packed data costs nothing to mark. So
-// it may grow by what marking costs: the part that holds pointers, and a cache
+// it may grow by what marking costs: the part that holds pointers, or a cache
 // miss for each object.
 func paceCollector(struct{}) {
 	const floorBytes, leastShare, missBytes = 48 << 20, 5, 128
@@ -43,7 +43,7 @@ func paceCollector(struct{}) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/heap/objects:objects"}}
 	metrics.Read(samples)
 	live := max(samples[0].Value.Uint64(), smallestHeapBytes)
-	marking := samples[1].Value.Uint64() + missBytes*samples[2].Value.Uint64()
+	marking := max(samples[1].Value.Uint64(), missBytes*samples[2].Value.Uint64())
 	growth := max(floorBytes, live/leastShare, min(live, marking))
 	debug.SetGCPercent(int(100 * growth / live))
 	runtime.AddCleanup(new(*byte), paceCollector, struct{}{}) // runs after the next collection
