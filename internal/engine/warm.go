@@ -33,7 +33,7 @@ func (e *Engine) warm(c *Client, requests *resp.Requests) {
 		}
 	}
 	if e.tx.Len() >= manyKeys {
-		e.tx.Warm(slices.CompactFunc(e.column(requests, keyAt), bytes.Equal))
+		e.tx.WarmToOpen(slices.CompactFunc(e.column(requests, keyAt), bytes.Equal))
 	}
 	clear(e.warming[:min(n, cap(e.warming))])
 }

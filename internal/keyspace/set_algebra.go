@@ -175,9 +175,6 @@ func (v *setValue) addBatch(members [][]byte) {
 	}
 }
 
-// warmBatch is how many lookups miss the cache together.
-const warmBatch = 32
-
 func (s Set) warm(members [][]byte) {
 	if s.v != nil {
 		s.v.members.Warm(members)

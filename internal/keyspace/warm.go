@@ -6,15 +6,17 @@ import (
 	"github.com/millrace-mq/millrace/internal/ds/stream"
 )
 
-// cachedMembers is how large a collection may be and still stay in the processor's cache.
-const cachedMembers = 10_000
+// warmBatch is how many lookups miss the cache together.
+const warmBatch = 32
 
-// Warm fetches into the processor's cache what opening keys will need.
-func (tx *Tx) Warm(keys [][]byte) {
-	const batchSize = 32
-	var batch [batchSize]value
-	for ; len(keys) > 0; keys = keys[min(len(keys), batchSize):] {
-		warmValues(tx.db.keys.WarmRefs(keys[:min(len(keys), batchSize)], batch[:0]))
+// Warm fetches into the processor's cache what looking keys up will need.
+func (tx *Tx) Warm(keys [][]byte) { tx.db.keys.Warm(keys) }
+
+// WarmToOpen is Warm for keys whose values will be opened too.
+func (tx *Tx) WarmToOpen(keys [][]byte) {
+	var batch [warmBatch]value
+	for ; len(keys) > 0; keys = keys[min(len(keys), warmBatch):] {
+		warmValues(tx.db.keys.WarmRefs(keys[:min(len(keys), warmBatch)], batch[:0]))
 	}
 }
 
@@ -52,7 +54,7 @@ func (tx *Tx) WarmMembers(key []byte, members func(Kind) [][]byte) {
 
 // opened hears of each collection that a command opens.
 func (tx *Tx) opened(key []byte, members int) {
-	const maxKeyBytes = 256
+	const cachedMembers, maxKeyBytes = 10_000, 256
 	if members > cachedMembers && len(key) <= maxKeyBytes {
 		tx.lastLarge = append(tx.lastLarge[:0], key...)
 	}
